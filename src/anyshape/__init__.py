@@ -1,0 +1,1 @@
+"""A tensor compiler for dynamic shapes: compile once, run every shape."""

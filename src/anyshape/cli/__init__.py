@@ -1,0 +1,1 @@
+"""The `anyshape` and `anyshape-opt` commands."""

@@ -1,0 +1,1 @@
+"""Emits LLVM IR and compiles it to machine code."""

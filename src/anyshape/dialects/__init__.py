@@ -1,0 +1,1 @@
+"""Op definitions, a module for each dialect."""

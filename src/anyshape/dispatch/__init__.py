@@ -1,0 +1,1 @@
+"""Decides which ops run together, and wraps each group in a dispatch region."""

@@ -1,0 +1,1 @@
+"""The reference interpreter: runs tensor-level IR with NumPy."""

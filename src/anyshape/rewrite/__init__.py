@@ -1,0 +1,1 @@
+"""The machinery that rewrites run on: rules, their driver, and pass pipelines."""

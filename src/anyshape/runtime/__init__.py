@@ -1,0 +1,1 @@
+"""Loads machine code and calls it from Python."""

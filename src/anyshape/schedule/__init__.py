@@ -1,0 +1,1 @@
+"""Decides how a dispatch runs and where its tensors live: tiles, layouts and buffers."""

@@ -1,0 +1,1 @@
+"""Canonicalization rules, a file per subject."""

@@ -1,0 +1,1 @@
+"""Integer arithmetic on unknowns: size expressions, what is known of them, and affine maps."""

@@ -1,0 +1,1 @@
+"""MLIR's text form, read and written. Knows no dialect."""
