@@ -1,7 +1,7 @@
 """The affine dialect's index arithmetic."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from anyshape.ir import Mixed, Op, Trait, Value, types
 from anyshape.ir.attributes import AffineMapAttr, IntegerAttr
@@ -55,6 +55,11 @@ class MapOp(Op, traits=Trait.PURE):
         map = self.map
         return map.evaluate(operands[: map.dim_count], operands[map.dim_count :])
 
+    def divisors(self, operands: Sequence[Number]) -> list[Number | int]:
+        """What the map divides by. Its results have a meaning only if all of these are positive."""
+        map = self.map
+        return [divisor.evaluate(operands[: map.dim_count], operands[map.dim_count :]) for divisor in map.divisors]
+
     def verify(self) -> None:
         if len(self.operands) != self.map.dim_count + self.map.symbol_count:
             raise self.error("operand count and affine map dimension and symbol count must match")
@@ -79,6 +84,11 @@ def _padded(basis: Sequence[Mixed], digits: Sequence[Value]) -> tuple[Mixed | No
     return tuple(basis) if len(basis) == len(digits) else (None, *basis)
 
 
+def _numbers(op: Op, basis: Sequence[Mixed | None], operands: Sequence[Number]) -> list[Any]:
+    given = dict(zip(op.operands, operands))
+    return [given[bound] if isinstance(bound, Value) else bound for bound in basis]
+
+
 class DelinearizeIndex(Op, name="affine.delinearize_index", traits=Trait.PURE):
     """The digits of a number in a mixed radix. The basis may leave out the bound of the outermost digit."""
 
@@ -91,6 +101,17 @@ class DelinearizeIndex(Op, name="affine.delinearize_index", traits=Trait.PURE):
     def padded_basis(self) -> tuple[Mixed | None, ...]:
         """A bound for each digit, with None for an outermost one that is left out."""
         return _padded(self.basis, self.multi_index)
+
+    def divisors(self, operands: Sequence[Number]) -> list[Number | int]:
+        return _numbers(self, self.padded_basis[1:], operands)
+
+    def evaluate(self, operands: Sequence[Any]) -> tuple[Any, ...]:
+        """The digits, given a number for each operand."""
+        rest, digits = operands[0], []
+        for bound in reversed(self.divisors(operands)):
+            digits.append(rest % bound)
+            rest = rest // bound
+        return rest, *reversed(digits)
 
     def implied_types(self) -> Iterable[Type]:
         return [types.index] * len(self.basis)
@@ -114,6 +135,13 @@ class LinearizeIndex(Op, name="affine.linearize_index", traits=Trait.PURE):
     @property
     def padded_basis(self) -> tuple[Mixed | None, ...]:
         return _padded(self.basis, self.multi_index)
+
+    def evaluate(self, operands: Sequence[Any]) -> tuple[Any, ...]:
+        """The one result, given a number for each operand."""
+        total = operands[0] if self.multi_index else 0
+        for bound, digit in zip(_numbers(self, self.padded_basis[1:], operands), operands[1:]):
+            total = total * bound + digit
+        return (total,)
 
     def verify(self) -> None:
         if len(self.multi_index) - len(self.basis) not in (0, 1):

@@ -151,6 +151,14 @@ class AffineMap(Interned):
         return frozenset().union(*(result.dims for result in self.results))
 
     @cached_property
+    def divisors(self) -> tuple[AffineExpr, ...]:
+        """The right side of each floordiv, ceildiv and mod."""
+        parts = list(self.results)
+        for part in parts:
+            parts += (part.lhs, part.rhs) if isinstance(part, AffineBinary) else ()
+        return tuple(part.rhs for part in parts if isinstance(part, AffineBinary) and part.operator not in ("+", "*"))
+
+    @cached_property
     def positions(self) -> tuple[int | None, ...]:
         """For each result, the dimension that it is, or None where it is anything else."""
         return tuple(result.position if isinstance(result, AffineDim) else None for result in self.results)
