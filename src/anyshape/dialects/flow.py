@@ -1,0 +1,148 @@
+"""The part of IREE's `flow` dialect that marks dispatches and ties tensors to their dynamic sizes."""
+
+from collections.abc import Iterable, Sequence
+
+from anyshape.dialects import shaped
+from anyshape.dialects.shaped import Shapes, verify_count
+from anyshape.ir import Op, Trait, Value
+from anyshape.ir.constraints import INDEX, RANKED_TENSOR, AttrKind
+from anyshape.ir.elements import DenseElements
+from anyshape.ir.fields import Attr, Body, Operand, Operands, RegionField, Result, Results
+from anyshape.ir.interfaces import ShapeCarrying, ShapeContext, Shaped
+from anyshape.ir.types import Type, index
+
+ELEMENTS = AttrKind[DenseElements](
+    "a tensor constant", lambda attr: isinstance(attr, DenseElements), lambda attr: attr, lambda attr: attr
+)
+
+
+class Return(Op, name="flow.return", traits=Trait.PURE | Trait.TERMINATOR):
+    values = Operands()
+    format = "attr-dict ($values^ `:` type($values))?"
+
+
+class DispatchRegion(ShapeCarrying, name="flow.dispatch.region", traits=Trait.PURE):
+    """Ops that run as one kernel. `result_dims` holds the dynamic sizes of all the results, in order."""
+
+    result_dims = Operands(INDEX)
+    workload = Operands(INDEX)
+    result = Results(RANKED_TENSOR)
+    body = Body()
+    workgroup_count = RegionField()
+
+    def carried_sizes(self, result: Value) -> Sequence[Value]:
+        start = sum(len(earlier.ranked.dynamic_axes) for earlier in self.results[: result.index])
+        return self.result_dims[start : start + len(result.ranked.dynamic_axes)]
+
+    def implied_types(self) -> Iterable[Type]:
+        return [value.type for value in self.body.terminator.operands]
+
+    def verify(self) -> None:
+        verify_count(self, "dynamic sizes", self.result_dims, sum(len(r.ranked.dynamic_axes) for r in self.results))
+        verify_count(self, "block arguments", self.body.arguments, 0)
+        if not isinstance(self.body.last, Return):
+            raise self.error("needs a body that ends in 'flow.return'")
+        if list(self.implied_types()) != [result.type for result in self.results]:
+            raise self.error("has a body that returns other types than those of the results")
+        for block in self.workgroup_count.blocks[:1]:
+            if [argument.type for argument in block.arguments] != [index] * len(self.workload):
+                raise self.error("needs a count region with an index argument for each workload operand")
+            if isinstance(block.last, Return) and [value.type for value in block.last.values] != [index] * 3:
+                raise self.error("needs a count region that returns three indices")
+
+    def shape_rule(self, context: ShapeContext) -> Shapes:
+        return [shaped.require_sizes(context, map(context.size, self.carried_shape(r))) for r in self.results]
+
+
+class TensorTieShape(shaped.Sized, name="flow.tensor.tie_shape", traits=Trait.PURE):
+    operand = Operand(RANKED_TENSOR)
+    dynamic_dims = Operands(INDEX)
+    result = Result(RANKED_TENSOR)
+    format = "$operand attr-dict `:` type($operand) (`` `{` $dynamic_dims^ `}`)?"
+
+    def carried_sizes(self, result: Value) -> Sequence[Value]:
+        return self.dynamic_dims
+
+    def implied_types(self) -> Iterable[Type]:
+        return [self.operand.type]
+
+    def verify(self) -> None:
+        super().verify()
+        if self.result.type is not self.operand.type:
+            raise self.error(f"gives a {self.result.type}, but its operand is a {self.operand.type}")
+
+    def shape_rule(self, context: ShapeContext) -> Shapes:
+        (shape,) = super().shape_rule(context)
+        shaped.require_shape(context, self.operand, shape, "operand", "the size tied to it")
+        return [shape]
+
+
+class TensorReshape(shaped.Sized, name="flow.tensor.reshape", traits=Trait.PURE):
+    source = Operand(RANKED_TENSOR)
+    source_dims = Operands(INDEX)
+    result_dims = Operands(INDEX)
+    result = Result(RANKED_TENSOR)
+    format = (
+        "$source `:` type($source) (`` `{` $source_dims^ `}`)? `->` type($result) (`` `{` $result_dims^ `}`)?"
+        " attr-dict-with-keyword"
+    )
+
+    def carried_sizes(self, result: Value) -> Sequence[Value]:
+        return self.result_dims
+
+    def verify(self) -> None:
+        super().verify()
+        verify_count(self, "dynamic sizes of its source", self.source_dims, len(self.source.ranked.dynamic_axes))
+        shaped.verify_same_element(self, self.source, self.result)
+
+    def shape_rule(self, context: ShapeContext) -> Shapes:
+        (shape,) = super().shape_rule(context)
+        stated = map(context.size, shaped.mixed_shape(self.source.ranked, self.source_dims))
+        shaped.require_shape(context, self.source, stated, "source", "the size stated for it")
+        shaped.require_same_count(context, self.source, shape)
+        return [shape]
+
+
+class TensorEmpty(shaped.Sized, name="flow.tensor.empty", traits=Trait.PURE):
+    result_dims = Operands(INDEX)
+    result = Result(RANKED_TENSOR)
+    format = "`:` type($result) (`` `{` $result_dims^ `}`)? attr-dict-with-keyword"
+
+    def carried_sizes(self, result: Value) -> Sequence[Value]:
+        return self.result_dims
+
+
+class TensorSplat(shaped.Sized, name="flow.tensor.splat", traits=Trait.PURE):
+    value = Operand()
+    result_dims = Operands(INDEX)
+    result = Result(RANKED_TENSOR)
+    format = f"$value {TensorEmpty.format}"
+
+    def carried_sizes(self, result: Value) -> Sequence[Value]:
+        return self.result_dims
+
+    def verify(self) -> None:
+        super().verify()
+        shaped.verify_elements(self, self.result, [self.value])
+
+
+class TensorDynamicConstant(Shaped, name="flow.tensor.dynamic_constant", traits=Trait.PURE):
+    """A constant whose type hides some of its sizes, to exercise the code for dynamic shapes."""
+
+    value = Attr(ELEMENTS)
+    result = Result(RANKED_TENSOR)
+    format = "attr-dict $value `->` type($result)"
+
+    def verify(self) -> None:
+        if not shaped.Cast.allows(self.value.type, self.result.type):
+            raise self.error(f"holds a {self.value.type}, which is not a {self.result.type}")
+
+    def shape_rule(self, context: ShapeContext) -> Shapes:
+        return [[size or 0 for size in self.value.type.shape]]
+
+
+class TensorConstant(TensorDynamicConstant, name="flow.tensor.constant"):
+    format = "attr-dict $value"
+
+    def implied_types(self) -> Iterable[Type]:
+        return [self.value.type]

@@ -1,0 +1,224 @@
+"""The part of the `memref` dialect that bears on shapes. These ops are read, checked and folded, but never run."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+from anyshape.dialects import shaped
+from anyshape.dialects.shaped import may_agree, static_product, static_shape, static_sum, verify_count
+from anyshape.ir import Op, Trait, Value
+from anyshape.ir.attributes import AffineMapAttr, IntegerAttr, StridedLayoutAttr
+from anyshape.ir.constraints import I64, INDEX, MEMREF, RANKED_MEMREF, AttrKind, Constraint, integer_kind
+from anyshape.ir.fields import Attr, Operand, Operands, OptionalAttr, Result
+from anyshape.ir.types import MemRefType, StaticShape, Type, UnrankedMemRefType, i1
+from anyshape.symbolic.sizes import Size, Symbol, substitute, symbols_of
+
+
+def layout_of(type: Type) -> StridedLayoutAttr | None:
+    """The strides and offset of a ranked memref, if its layout can be stated so."""
+    if not isinstance(type, MemRefType):
+        return None
+    if isinstance(type.layout, StridedLayoutAttr):
+        return type.layout
+    if type.layout is None:
+        sizes = [size or None for size in type.shape]
+        return StridedLayoutAttr(tuple(static_product(sizes[axis + 1 :]) for axis in range(type.rank)))
+    if not isinstance(type.layout, AffineMapAttr) or len((layout := type.layout.value).results) != 1:
+        return None
+    indices = [Symbol("index", low=None) for _ in type.shape]
+    unknowns: list[Size] = [*indices, *(Symbol("symbol", low=None) for _ in range(layout.symbol_count))]
+    (address,) = layout.evaluate(unknowns[: type.rank], unknowns[type.rank :])
+    offset = substitute(address, dict.fromkeys(indices, 0))
+    strides = [substitute(address, {index: index + 1}) - address for index in indices]
+    if any(index in symbols_of(stride) for stride in strides for index in indices):
+        return None
+    offset_and_strides = [size if isinstance(size, int) else None for size in (offset, *strides)]
+    return StridedLayoutAttr(tuple(offset_and_strides[1:]), offset_and_strides[0])
+
+
+def strided_layout(value: Value) -> StridedLayoutAttr:
+    layout = layout_of(value.type)
+    assert layout is not None
+    return layout
+
+
+def memory_space(type: Type) -> object:
+    assert isinstance(type, MemRefType | UnrankedMemRefType)
+    return type.memory_space
+
+
+def view_type(base: Type, shape: StaticShape, layout: StridedLayoutAttr | None) -> MemRefType:
+    assert isinstance(base, MemRefType)
+    return MemRefType(base.element, shape, layout, base.memory_space)
+
+
+def _scaled(first: int | None, second: int | None) -> int | None:
+    return 0 if 0 in (first, second) else static_product((first, second))
+
+
+STRIDED = Constraint("a memref with a strided layout", lambda type: layout_of(type) is not None)
+BOOL = integer_kind("a boolean", i1)
+ALIGNMENT = AttrKind[int](
+    "an i64 attribute that is a power of two",
+    lambda attr: I64.accepts(attr) and isinstance(attr, IntegerAttr) and attr.value > 0 and attr.value.bit_count() == 1,
+    I64.unwrap,
+    I64.wrap,
+)
+
+
+class Dim(shaped.Dim, name="memref.dim"):
+    source = Operand(shaped.with_axes(MEMREF))
+
+
+class Rank(shaped.Rank, name="memref.rank"):
+    memref = Operand(MEMREF)
+    format = "$memref attr-dict `:` type($memref)"
+
+
+class Allocation(shaped.Sized, traits=Trait.ALLOCATES):
+    dynamic_sizes = Operands(INDEX)
+    symbol_operands = Operands(INDEX)
+    alignment = OptionalAttr(ALIGNMENT)
+    result = Result(RANKED_MEMREF)
+    format = "`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($result)"
+
+    def carried_sizes(self, result: Value) -> Sequence[Value]:
+        return self.dynamic_sizes
+
+    def verify(self) -> None:
+        super().verify()
+        assert isinstance(self.result.type, MemRefType)
+        match self.result.type.layout:
+            case AffineMapAttr(layout):
+                symbols = layout.symbol_count
+            case StridedLayoutAttr(strides, offset):
+                symbols = (*strides, offset).count(None)
+            case _:
+                symbols = 0
+        verify_count(self, "symbols for its layout", self.symbol_operands, symbols)
+
+
+class Alloc(Allocation, name="memref.alloc"):
+    pass
+
+
+class Alloca(Allocation, name="memref.alloca"):
+    def verify(self) -> None:
+        if all(op.name == "builtin.module" for op in self.ancestors() if op is not self):
+            raise self.error("must be inside a function, whose return frees it")
+        super().verify()
+
+
+class Dealloc(Op, name="memref.dealloc"):
+    memref = Operand(MEMREF)
+    format = "$memref attr-dict `:` type($memref)"
+
+
+class Load(Op, name="memref.load", traits=Trait.READS):
+    memref = Operand(RANKED_MEMREF)
+    indices = Operands(INDEX)
+    nontemporal = Attr(BOOL, 0)
+    alignment = OptionalAttr(ALIGNMENT)
+    result = Result()
+    format = "$memref `[` $indices `]` attr-dict `:` type($memref)"
+
+    def implied_types(self) -> Iterable[Type]:
+        return [self.memref.type.element]
+
+    def verify(self) -> None:
+        shaped.verify_access(self, self.memref, self.indices, self.result)
+
+
+class Store(Op, name="memref.store"):
+    value = Operand()
+    memref = Operand(RANKED_MEMREF)
+    indices = Operands(INDEX)
+    nontemporal = Attr(BOOL, 0)
+    alignment = OptionalAttr(ALIGNMENT)
+    format = "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
+
+    def verify(self) -> None:
+        shaped.verify_access(self, self.memref, self.indices, self.value)
+
+
+class Copy(Op, name="memref.copy"):
+    source = Operand(MEMREF)
+    target = Operand(MEMREF)
+    format = "$source `,` $target attr-dict `:` type($source) `to` type($target)"
+
+    def verify(self) -> None:
+        if not shaped.Cast.allows(self.source.type, self.target.type):
+            raise self.error(f"cannot copy a {self.source.type} to a {self.target.type}")
+
+
+class Cast(shaped.Cast, name="memref.cast"):
+    source = Operand(MEMREF)
+    result = Result(MEMREF)
+
+    @staticmethod
+    def allows(source: Type, result: Type) -> bool:
+        if not shaped.Cast.allows(source, result) or memory_space(source) != memory_space(result):
+            return False
+        if not isinstance(source, MemRefType) or not isinstance(result, MemRefType):
+            return isinstance(source, MemRefType) or isinstance(result, MemRefType)
+        if source.layout == result.layout:
+            return True
+        old, new = layout_of(source), layout_of(result)
+        if old is None or new is None:
+            return False
+        # No step is ever taken along an axis of size 1.
+        stepped = [axis for axis, sizes in enumerate(zip(source.shape, result.shape)) if 1 not in sizes]
+        return may_agree(*([layout.offset, *(layout.strides[axis] for axis in stepped)] for layout in (old, new)))
+
+
+class Reshape(shaped.Reshape, name="memref.reshape", traits=Trait.READS):
+    source = Operand(MEMREF)
+    shape = Operand(shaped.list_of_sizes(RANKED_MEMREF))
+    result = Result(MEMREF)
+
+    def verify(self) -> None:
+        super().verify()
+        for type in self.source.type, self.result.type:
+            if isinstance(type, MemRefType) and type.layout is not None:
+                raise self.error(f"needs the default layout on both sides, but has a {type}")
+
+
+class SubView(shaped.ReadSlice, name="memref.subview"):
+    source = Operand(STRIDED)
+    result = Result(STRIDED)
+
+    @property
+    def full_layout(self) -> StridedLayoutAttr:
+        """The layout of the view, before any axis is left out."""
+        base = strided_layout(self.source)
+        offset = static_sum([base.offset, *map(_scaled, static_shape(self.offsets), base.strides)])
+        return StridedLayoutAttr(tuple(map(_scaled, static_shape(self.strides), base.strides)), offset)
+
+    def type_without(self, dropped: Sequence[int]) -> MemRefType:
+        layout, sizes = self.full_layout, static_shape(self.sizes)
+        kept = [axis for axis in range(len(sizes)) if axis not in dropped]
+        strides = tuple(layout.strides[axis] for axis in kept)
+        shape = tuple(sizes[axis] for axis in kept)
+        return view_type(self.source.type, shape, StridedLayoutAttr(strides, layout.offset))
+
+    def _dropped_by_layout(self) -> tuple[int, ...] | None:
+        """Sizes do not say which of several unit axes are left out, but the strides that remain do."""
+        units = [axis for axis, size in enumerate(self.sizes) if size == 1]
+        stated = self.result.ranked.shape, strided_layout(self.result)
+        for dropped in combinations(units, len(self.sizes) - self.result.ranked.rank):
+            if ((type := self.type_without(dropped)).shape, type.layout) == stated:
+                return dropped
+        return None
+
+    @property
+    def dropped_axes(self) -> tuple[int, ...]:
+        return self._dropped_by_layout() or ()
+
+    def implied_types(self) -> Iterable[Type]:
+        return [self.type_without(())]
+
+    def verify(self) -> None:
+        if memory_space(self.source.type) != memory_space(self.result.type):
+            raise self.error("cannot change the memory space")
+        super().verify()
+        if self._dropped_by_layout() is None:
+            raise self.error(f"gives a {self.type_without(())}, whose layout is not that of {self.result.type}")
