@@ -176,10 +176,10 @@ class Function:
     def loop(self, start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:
         """`for i in range(start, stop, step)`. The step is positive, and `stop + step - 1` does not overflow."""
         first, limit, stride = self.unify(start, stop, step)
-        preheader, body, latch, done = map(self._new_block, ("before", "loop", "next", "done"))
-        self._branch(first < limit, preheader, done)
-        self._enter(preheader)
-        self._continue_in(body)
+        # What is hoisted may be shared with code after the loop, so it must run even when the loop does not.
+        preheader, (body, latch, done) = self._block, map(self._new_block, ("loop", "next", "done"))
+        self._branch(first < limit, body, done)
+        self._enter(body)
         with self._loop_scope(preheader, done):
             following = self._fresh_name()
             index = self.emit(
