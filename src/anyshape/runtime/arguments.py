@@ -1,0 +1,106 @@
+"""Turns arguments as users have them into the dense, aligned arrays that native code reads."""
+
+import importlib
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from anyshape.errors import InputError
+from anyshape.runtime.artifact import Signature, TensorSpec
+
+Array = NDArray[Any]
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        importlib.import_module("ml_dtypes")  # Teaches NumPy the name. Few programs need it, and it is slow to load.
+    return np.dtype(name)
+
+
+def bind(signature: Signature, positional: Sequence[object], named: Mapping[str, object]) -> list[object]:
+    """One value for each input, in the signature's order."""
+    names = [spec.name for spec in signature.inputs]
+
+    def misfit(problem: str) -> InputError:
+        return InputError(f"{problem}; {signature.name} takes ({', '.join(names)})")
+
+    if len(positional) > len(names):
+        raise misfit(f"too many arguments: {len(positional)}")
+    remaining = names[len(positional) :]
+    for name in named:
+        if name not in remaining:
+            raise misfit(f"{name} is given twice" if name in names else f"there is no input named {name}")
+    if missing := [name for name in remaining if name not in named]:
+        raise misfit(f"missing {', '.join(missing)}")
+    return [*positional, *(named[name] for name in remaining)]
+
+
+def conform(value: object, spec: TensorSpec) -> Array:
+    """`value` as a new view or copy with exactly the type, rank and static sizes of `spec`."""
+    dtype = dtype_named(spec.dtype)
+    array = _read(value, spec)
+    if array.dtype.kind in "OSUMm" or array.dtype.names is not None:
+        held = type(array.flat[0]).__name__ if array.size else array.dtype
+        raise InputError(f"{spec.name} must hold {dtype} numbers, but holds {held}")
+    if isinstance(value, int | float | list | tuple | range) and not isinstance(value, np.generic):
+        array = _cast_python_numbers(array, dtype, spec.name)
+    elif not _widens_exactly(array.dtype, dtype):
+        raise InputError(
+            f"{spec.name} is {array.dtype.name}, but must be {dtype}; "
+            f"converting can change its values, so do it yourself with .astype('{dtype}')"
+        )
+    _check_shape(array.shape, spec)
+    if array.dtype == np.bool_:
+        array = np.asarray(array.view(np.uint8) != 0)  # NumPy lets any byte but 0 stand for True.
+    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
+        array = array.astype(dtype, order="C")
+    return array.view(dtype)
+
+
+def _read(value: object, spec: TensorSpec) -> Array:
+    try:
+        torch = sys.modules.get("torch")
+        if torch and isinstance(value, torch.Tensor):
+            tensor = value.detach().resolve_neg()
+            if tensor.dtype == torch.bfloat16:
+                return np.asarray(tensor.view(torch.int16)).view(dtype_named("bfloat16"))
+            return np.asarray(tensor)
+        array = np.asarray(value)
+        # NumPy rounds a list to floats if it mixes integers above and below 2**63.
+        if spec.dtype == "uint64" and isinstance(value, list | tuple) and array.dtype.kind == "f":
+            exact = np.array(value, dtype=object)
+            if all(isinstance(number, int) for number in exact.flat):
+                return exact.astype(np.uint64)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise InputError(f"{spec.name} cannot be read as an array: {error}") from None
+    return array
+
+
+def _cast_python_numbers(numbers: Array, dtype: np.dtype[Any], name: str) -> Array:
+    """Python's numbers have no width, so they take the parameter's: floats may round, but nothing may wrap."""
+    if numbers.dtype.kind == "c":
+        raise InputError(f"{name} must hold {dtype} numbers, but holds complex ones")
+    with np.errstate(all="ignore"):
+        cast = numbers.astype(dtype)
+    lost = cast != numbers if dtype.kind in "biu" else np.isfinite(numbers) & ~np.isfinite(cast)
+    if lost.any():
+        raise InputError(f"{name} must be {dtype}, which cannot hold {numbers[lost].flat[0]}")
+    return cast
+
+
+def _widens_exactly(source: np.dtype[Any], target: np.dtype[Any]) -> bool:
+    # NumPy calls int64 to float64 safe, although it rounds.
+    rounds = source.kind in "iu" and target.kind == "f" and source.itemsize >= target.itemsize
+    return np.can_cast(source, target) and not rounds
+
+
+def _check_shape(shape: tuple[int, ...], spec: TensorSpec) -> None:
+    if len(shape) != len(spec.shape):
+        wanted = ", ".join(map(str, spec.shape))
+        raise InputError(f"{spec.name} has shape {shape}, but must have rank {len(spec.shape)}: [{wanted}]")
+    for axis, (size, wanted_size) in enumerate(zip(shape, spec.shape)):
+        if isinstance(wanted_size, int) and size != wanted_size:
+            raise InputError(f"{spec.name} has shape {shape}, but its axis {axis} must be {wanted_size}")

@@ -1,0 +1,77 @@
+"""The per-user folder of things that were compiled before. Whatever goes wrong with it counts as a miss."""
+
+import contextlib
+import os
+import re
+import time
+from functools import cache
+from pathlib import Path
+
+import llvmlite
+import platformdirs
+
+from anyshape.errors import CompileError
+from anyshape.runtime import files
+from anyshape.runtime.artifact import Artifact
+from anyshape.version import __version__
+
+LIMIT = 4 << 30
+"""The most bytes that the folder holds. The entries that were used longest ago go first."""
+
+_ENTRY = re.compile(r"[0-9a-f]{32}\.anyshape")
+_DRAFT = re.compile(r"\.[0-9a-f]{16}\.part")
+_ABANDONED_SECONDS = 3600
+
+
+def folder() -> Path:
+    return Path(os.environ.get("ANYSHAPE_CACHE_DIR") or platformdirs.user_cache_dir("anyshape"))
+
+
+def key_of(*facts: object) -> str:
+    """The name of whatever this compiler makes from `facts`, which are told apart by their reprs."""
+    return files.digest([repr((_compiler_identity(), facts)).encode()]).hex()
+
+
+@cache
+def _compiler_identity() -> bytes:
+    """Covers the source files too, because the version stays the same while someone edits a checkout."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    stamps = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, sources)]
+    return files.digest([repr((__version__, llvmlite.__version__, stamps)).encode()])
+
+
+def fetch(key: str) -> Artifact | None:
+    path = folder() / f"{key}.anyshape"
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    try:
+        return files.read(path)
+    except CompileError:
+        return None
+
+
+def store(key: str, artifact: Artifact) -> None:
+    size = len(artifact.code) + len(artifact.weights)
+    if size > LIMIT:
+        return
+    with contextlib.suppress(OSError):
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_room(size)
+        # No need to wait for the disk: the checksum exposes an entry that a power cut tore.
+        files.write_atomically(folder() / f"{key}.anyshape", files.encode(artifact), durable=False)
+
+
+def _make_room(size: int) -> None:
+    """Deletes only what we named, since the folder may be one that holds other things too."""
+    entries = []
+    for item in list(os.scandir(folder())):
+        with contextlib.suppress(FileNotFoundError):  # Another process is making room as well.
+            status = item.stat()
+            if _ENTRY.fullmatch(item.name):
+                entries.append((status.st_mtime, status.st_size, item.path))
+            elif _DRAFT.fullmatch(item.name) and time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                os.unlink(item)
+    for _, entry_size, path in sorted(entries, reverse=True):
+        size += entry_size
+        if size > LIMIT:
+            Path(path).unlink(missing_ok=True)

@@ -1,0 +1,137 @@
+"""A compiled program, loaded and ready to call."""
+
+import operator
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from anyshape.codegen.support.limits import MOST_CREWS, MOST_THREADS, Failure
+from anyshape.errors import UNKNOWN, InputError, RunError
+from anyshape.runtime import files, linker, native
+from anyshape.runtime.arguments import Array, bind, conform
+from anyshape.runtime.artifact import Artifact, Fault, Signature, TensorSpec, allocate_weights
+from anyshape.runtime.guards import guarded_copy
+from anyshape.runtime.processors import usable_processors
+
+
+class Function:
+    """A public function. Call it with arrays, by position or by name; it returns one array, or a tuple of several."""
+
+    # Python looks `__call__` up on the class. As a slot it yields each object's own native entry, with no frame between.
+    __slots__ = ("__call__", "__weakref__", "signature")
+    __call__: Callable[..., Any]
+
+    def __init__(self, signature: Signature, entry: Callable[..., Any]) -> None:
+        self.signature = signature
+        self.__call__ = entry
+
+    @property
+    def inputs(self) -> tuple[TensorSpec, ...]:
+        return self.signature.inputs
+
+    @property
+    def outputs(self) -> tuple[TensorSpec, ...]:
+        return self.signature.outputs
+
+    def __repr__(self) -> str:
+        return f"<anyshape.Function {self.signature}>"
+
+
+class Program:
+    """Calling it calls the only public function, or `main`. `program["name"]` is any other.
+
+    With `guard_pages`, which is for tests and is slow, every argument, result and scratch buffer ends at a page that
+    cannot be touched.
+    """
+
+    __slots__ = ("__call__", "__dict__", "__weakref__")
+    __call__: Callable[..., Any]
+
+    def __init__(self, artifact: Artifact, threads: int | None = None, *, guard_pages: bool = False) -> None:
+        linker.require_runnable(artifact.machine)
+        processors = usable_processors()
+        self.artifact = artifact
+        self._requested_threads = threads = checked_threads(threads)
+        self.threads = min(threads or processors, MOST_THREADS)
+        crews = max(1, min(processors // self.threads, MOST_CREWS))
+        library = linker.Library(artifact.code, [signature.symbol for signature in artifact.functions], {})
+        weights = np.frombuffer(artifact.weights, np.uint8)
+
+        def load(signature: Signature) -> Function:
+            settings = native.Settings(weights.ctypes.data, signature.slots, self.threads, crews, guard_pages)
+            adapt, explain = partial(_adapt, signature, guard_pages), partial(_explain, artifact.faults)
+            address = library.address(signature.symbol)
+            return Function(
+                signature, native.new_entry(address, signature, settings, adapt, explain, (library, weights))
+            )
+
+        functions = {signature.name: load(signature) for signature in artifact.functions}
+        self.functions: Mapping[str, Function] = MappingProxyType(functions)
+        self._default = next(iter(functions.values())) if len(functions) == 1 else functions.get("main")
+        self.__call__ = self._default.__call__ if self._default else partial(_ask_which, tuple(functions))
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self.functions:
+            raise InputError(f"there is no public function named {name}; the program has {', '.join(self.functions)}")
+        return self.functions[name]
+
+    @property
+    def default(self) -> Function:
+        """The function that calling the program calls."""
+        return self._default or _ask_which(tuple(self.functions))
+
+    @property
+    def inputs(self) -> tuple[TensorSpec, ...]:
+        return self.default.inputs
+
+    @property
+    def outputs(self) -> tuple[TensorSpec, ...]:
+        return self.default.outputs
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one file for `anyshape.load`. No reader ever sees half of it."""
+        files.write_atomically(Path(path), files.encode(self.artifact))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickle, (b"".join(files.encode(self.artifact)), self._requested_threads)
+
+    def __repr__(self) -> str:
+        signatures = "; ".join(map(str, self.artifact.functions))
+        return f"<anyshape.Program {signatures}, for {self.artifact.machine.cpu}, threads={self.threads}>"
+
+
+def checked_threads(threads: int | None) -> int | None:
+    if threads is not None and operator.index(threads) < 1:
+        raise InputError(f"threads must be at least 1, or None for every usable processor, not {threads}")
+    return threads
+
+
+def _unpickle(contents: bytes, threads: int | None) -> Program:
+    artifact = files.decode(memoryview(contents), UNKNOWN)
+    aligned = allocate_weights(len(artifact.weights))
+    aligned[:] = artifact.weights
+    return Program(artifact._replace(weights=aligned), threads)
+
+
+def _ask_which(names: tuple[str, ...], /, *_arguments: object, **_named: object) -> NoReturn:
+    if not names:
+        raise InputError("the program has no public function")
+    raise InputError(f"the program has no main; choose one of its functions: {', '.join(names)}")
+
+
+def _adapt(signature: Signature, guarded: bool, /, *positional: object, **named: object) -> tuple[Array, ...]:
+    arrays = map(conform, bind(signature, positional, named), signature.inputs)
+    return tuple(map(guarded_copy, arrays) if guarded else arrays)
+
+
+def _explain(faults: tuple[Fault, ...], fault: int, a: int, b: int, arrays: tuple[Array, ...]) -> NoReturn:
+    if fault >= 0:
+        raise faults[fault].error([array.shape for array in arrays], a, b)
+    if fault == Failure.OUT_OF_MEMORY:
+        raise RunError(f"cannot allocate {a:,} bytes" if a >= 0 else "cannot allocate a tensor whose size overflows")
+    raise RunError("the program stopped without giving a reason")
