@@ -12,9 +12,11 @@ from anyshape.symbolic.polynomials import (
     Node,
     Quotient,
     Size,
+    atoms_of,
     from_terms,
     interval_of,
     leading_coefficient,
+    linear_atoms,
     remembered,
     sort_key,
     split_constant,
@@ -170,10 +172,7 @@ def _is_zero(size: Size) -> Condition:
     if constant % scale:
         return False
     size = variable + constant // scale
-    for monomial, coefficient in terms_of(size).items():
-        if len(monomial) != 1:
-            continue
-        (atom,) = monomial
+    for atom, coefficient in linear_atoms(size).items():
         if isinstance(atom, Extremum) and (winner := atom - coefficient * size) in atom.parts and abs(coefficient) == 1:
             # min(a, b) == a says that a <= b.
             return all_of(*(at_most(0, atom.direction * (winner - part)) for part in atom.parts))
@@ -183,8 +182,8 @@ def _is_zero(size: Size) -> Condition:
 
 
 def _with_remainder(size: Size) -> Size | None:
-    """`size` with some `d * (x // d)` written as `x - x % d`, if that is shorter."""
-    for atom in (atom for monomial in terms_of(size) for atom in monomial if isinstance(atom, Quotient)):
+    """`k * (x % d)`, if `size` is `k * (d * (x // d) - x)`."""
+    for atom in (atom for atom in atoms_of(size) if isinstance(atom, Quotient)):
         dividend, divisor = atom.parts
         if len(terms_of(divisor)) == 1:
             times, rest = split_multiples(size, divisor * atom)

@@ -260,6 +260,16 @@ def leading_coefficient(size: Size) -> int:
     return next(iter(terms_of(size).values()), 0)
 
 
+def linear_atoms(size: Size) -> dict[Atom, int]:
+    """The coefficient of each atom that is a term by itself."""
+    return {monomial[0]: coefficient for monomial, coefficient in terms_of(size).items() if len(monomial) == 1}
+
+
+def atoms_of(size: Size) -> list[Atom]:
+    """The factors of every term, without looking inside them."""
+    return list(dict.fromkeys(atom for monomial in terms_of(size) for atom in monomial))
+
+
 def split_constant(size: Size) -> tuple[Size, int]:
     constant = terms_of(size).get((), 0)
     return size - constant, constant
@@ -315,8 +325,8 @@ def exact_quotient(dividend: Size, divisor: Size) -> Size | None:
 def _add(a: Expr, b: Size) -> Size:
     total = _plain_sum(a, b)
     # d * (x // d) + x % d is x.
-    for monomial, coefficient in terms_of(total).items():
-        if len(monomial) == 1 and isinstance(remainder := monomial[0], Remainder):
+    for remainder, coefficient in linear_atoms(total).items():
+        if isinstance(remainder, Remainder):
             dividend, divisor = remainder.parts
             whole = _plain_sum(dividend, -divisor * (dividend // divisor))
             joined = _plain_sum(total, coefficient * _plain_sum(whole, -remainder))
@@ -366,8 +376,8 @@ def _divide_reduced(dividend: Size, divisor: int) -> Size:
     if split := _split_digits(dividend, divisor):
         base, upper, _ = split
         return upper // (divisor // base)
-    for monomial, coefficient in terms_of(dividend).items():
-        if coefficient == len(monomial) == 1 and isinstance(inner := monomial[0], Quotient):
+    for inner, coefficient in linear_atoms(dividend).items():
+        if coefficient == 1 and isinstance(inner, Quotient):
             numerator, denominator = inner.parts
             if isinstance(denominator, int):
                 return (numerator + denominator * (dividend - inner)) // (denominator * divisor)
@@ -426,8 +436,8 @@ def _reduced_modulo(dividend: Size, divisor: int) -> Size:
     if split := _split_digits(dividend, divisor):
         base, upper, lower = split
         return _plain_sum(base * (upper % (divisor // base)), lower)
-    for monomial, coefficient in terms_of(dividend).items():
-        if len(monomial) == 1 and isinstance(inner := monomial[0], Remainder):
+    for inner, coefficient in linear_atoms(dividend).items():
+        if isinstance(inner, Remainder):
             numerator, period = inner.parts
             if isinstance(period, int) and period % divisor == 0:
                 return _plain_sum(dividend, coefficient * _plain_sum(numerator, -inner)) % divisor
