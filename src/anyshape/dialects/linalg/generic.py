@@ -29,7 +29,7 @@ class Generic(Structured, name="linalg.generic"):
         if not isinstance(traits, DictionaryAttr) or not isinstance(names := traits.get("iterator_types"), ArrayAttr):
             raise parser.error("expected a dictionary that holds an array 'iterator_types'", start)
         if not set(names.items) <= {StringAttr(PARALLEL), StringAttr(REDUCTION)}:
-            raise parser.error('expected each iterator type to be "parallel" or "reduction"', start)
+            raise parser.error('expected each iterator type to be "parallel" or "reduction"')
         attributes, inputs, outputs = parse_ins_outs(parser)
         attributes |= traits.entries
         attributes["iterator_types"] = _ITERATOR_TYPES.wrap(_ITERATOR_NAMES.unwrap(names))

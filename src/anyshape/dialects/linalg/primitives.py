@@ -16,20 +16,18 @@ from anyshape.syntax import Parser, Printer
 class Primitive(Structured):
     """The number of operands says how many are inputs, and axes that a loop joins must be written alike."""
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        cls.is_segmented = False
-
-    @property
-    def input_count(self) -> int:
-        return len(self.operands) - 1
+    @classmethod
+    def implied_segments(cls, operand_count: int) -> tuple[int, ...]:
+        return operand_count - 1, 1
 
     @cached_property
     def iterator_types(self) -> tuple[IteratorType, ...]:
         return (PARALLEL,) * self.operands[-1].ranked.rank
 
     def verify_form(self) -> None:
-        if not self.operands or not all(map(is_container, self.operands)):
+        if not self.inits or self.segments != self.implied_segments(len(self.operands)):
+            raise self.error(f"cannot take {self.input_count} ins with {len(self.inits)} outs")
+        if not all(map(is_container, self.operands)):
             raise self.error("needs ranked tensors or memrefs as its ins and outs")
 
     def verify(self) -> None:
@@ -188,9 +186,9 @@ class Reduce(_Applying, name="linalg.reduce"):
     dimensions = Attr(I64_ARRAY)
     result_name = "reduced"
 
-    @property
-    def input_count(self) -> int:
-        return len(self.operands) // 2
+    @classmethod
+    def implied_segments(cls, operand_count: int) -> tuple[int, ...]:
+        return (operand_count // 2,) * 2
 
     @cached_property
     def iterator_types(self) -> tuple[IteratorType, ...]:

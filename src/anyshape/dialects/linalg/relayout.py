@@ -10,7 +10,7 @@ from anyshape.ir.constraints import I64_ARRAY, RANKED_TENSOR
 from anyshape.ir.fields import Attr, IndexList, Operand, OptionalAttr, OptionalOperand, Result
 from anyshape.ir.interfaces import ShapeContext, Shaped
 from anyshape.symbolic.affine import ceil_div
-from anyshape.symbolic.conditions import at_most, equal, less
+from anyshape.symbolic.conditions import all_of, at_most, equal, less
 from anyshape.symbolic.sizes import Size
 
 Item = TypeVar("Item")
@@ -71,7 +71,9 @@ class Relayout(Destination, Shaped, traits=Trait.PURE):
             elif self.has_whole_tiles:
                 context.require(equal(size, outer * tiles[axis]), f"the tiles to make up axis {axis} exactly")
             else:
-                context.require(at_most(size, outer * tiles[axis]), f"the tiles to cover axis {axis}")
+                spare = outer * tiles[axis] - size
+                fits = all_of(at_most(0, spare), less(spare, tiles[axis]))
+                context.require(fits, f"just enough tiles to cover axis {axis}")
         return [context.shape(self.dest)]
 
     def verify(self) -> None:

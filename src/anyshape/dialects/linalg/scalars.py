@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from anyshape.dialects import arith, math
 from anyshape.ir import Builder, Operation, Value
+from anyshape.ir.fields import unregistered
 from anyshape.ir.types import ComplexType, FloatType, IndexType, IntegerType, Type, i1
 
 Kind = type[Operation] | None
@@ -49,6 +50,8 @@ class Scalars:
 
     def apply(self, function: str, *operands: Value) -> Value:
         first, type = operands[0], operands[-1].type
+        if isinstance(type, ComplexType) and first.type is type and function in ("add", "sub", "mul", "div"):
+            return self._emit(unregistered(f"complex.{function}"), type, *operands)
         if function == "select":
             return self._emit(arith.Select, type, *operands)
         if function in _BINARY:

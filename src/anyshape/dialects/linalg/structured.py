@@ -31,23 +31,11 @@ class CachedAttr(Attr[Held]):
         return value
 
 
-class _Inputs(Operands):
-    def values(self, op: Op) -> tuple[Value, ...]:
-        assert isinstance(op, Structured)
-        return op.operands[: op.input_count]
-
-
-class _Outputs(Operands):
-    def values(self, op: Op) -> tuple[Value, ...]:
-        assert isinstance(op, Structured)
-        return op.inits
-
-
 class Structured(Destination, Shaped, traits=Trait.PURE):
     """At each point of the loops, the body takes one element of each operand and yields one for each init."""
 
-    inputs = _Inputs()
-    outputs = _Outputs(SHAPED)
+    inputs = Operands()
+    outputs = Operands(SHAPED)
     result_tensors = Results(RANKED_TENSOR)
     body = Body()
 
@@ -81,8 +69,14 @@ class Structured(Destination, Shaped, traits=Trait.PURE):
         return [op for op in self.body.ops() if isinstance(op, Index)]
 
     def overwrites(self, position: int) -> bool:
-        """Whether nothing of the operand at `position`, an init, is read or left over, if the loops run at all."""
-        return not self.body.arguments[position].users and self.indexing_maps[position].is_projected_permutation
+        """Whether nothing of the operand at `position`, an init, is read or left over."""
+        indexing = self.indexing_maps[position]
+        if self.body.arguments[position].users or not indexing.is_projected_permutation:
+            return False
+        # Nothing is written if one of the other loops turns out to be empty.
+        return indexing.is_permutation or all(
+            size for loop, size in enumerate(self.static_loop_sizes()) if loop not in indexing.dims
+        )
 
     def with_operands(self, operands: Sequence[Value]) -> Self:
         """A detached op like this one on other operands. It takes over the body."""
@@ -224,7 +218,8 @@ class Index(Op, name="linalg.index", traits=Trait.PURE):
     format = "$dim attr-dict `:` type($result)"
 
     def verify(self) -> None:
-        if not 0 <= self.dim < (count := _enclosing(self).loop_count):
+        count = _enclosing(self).loop_count
+        if not 0 <= self.dim < count:
             raise self.error(f"names loop {self.dim}, but the op around it has {count} loops")
 
 
