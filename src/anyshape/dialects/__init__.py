@@ -1,1 +1,5 @@
-"""Op definitions, a module for each dialect."""
+"""The ops, a module or package for each dialect, and the entry points that read them from text."""
+
+from anyshape.dialects.reading import parse, parse_file
+
+__all__ = ["parse", "parse_file"]

@@ -1,10 +1,11 @@
 """The builtin attributes, other than tensor constants."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from anyshape.ir.types import FloatType, Type
+from anyshape.ir.literals import affine_map_text, name_text, number_text, string_text
+from anyshape.ir.types import FloatType, Spell, Type, f64, i1, i64
 from anyshape.symbolic.affine import AffineMap
 
 
@@ -13,10 +14,17 @@ class Attribute:
 
     __slots__ = ()
 
+    def spell(self, nested: Spell) -> str:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.spell(str)
+
 
 @dataclass(frozen=True, slots=True)
 class UnitAttr(Attribute):
-    pass
+    def spell(self, nested: Spell) -> str:
+        return "unit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +33,10 @@ class IntegerAttr(Attribute):
 
     value: int
     type: Type
+
+    def spell(self, nested: Spell) -> str:
+        text = number_text(self.value, self.type)
+        return text if self.type is i1 else f"{text} : {self.type}"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,10 +56,16 @@ class FloatAttr(Attribute):
     def __hash__(self) -> int:
         return hash(self._key())
 
+    def spell(self, nested: Spell) -> str:
+        return f"{number_text(self.value, self.type)} : {self.type}"
+
 
 @dataclass(frozen=True, slots=True)
 class StringAttr(Attribute):
     value: str
+
+    def spell(self, nested: Spell) -> str:
+        return string_text(self.value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,20 +73,41 @@ class SymbolRefAttr(Attribute):
     name: str
     nested: tuple[str, ...] = ()
 
+    def spell(self, nested: Spell) -> str:
+        return "::".join(f"@{name_text(name)}" for name in (self.name, *self.nested))
+
 
 @dataclass(frozen=True, slots=True)
 class TypeAttr(Attribute):
     value: Type
+
+    def spell(self, nested: Spell) -> str:
+        return nested(self.value)
 
 
 @dataclass(frozen=True, slots=True)
 class AffineMapAttr(Attribute):
     value: AffineMap
 
+    def spell(self, nested: Spell) -> str:
+        return f"affine_map<{affine_map_text(self.value)}>"
+
 
 @dataclass(frozen=True, slots=True)
 class ArrayAttr(Attribute):
     items: tuple[Attribute, ...]
+
+    def spell(self, nested: Spell) -> str:
+        return f"[{', '.join(self._item_text(item, nested) for item in self.items)}]"
+
+    @staticmethod
+    def _item_text(item: Attribute, nested: Spell) -> str:
+        """A bare decimal is read as an i64 or an f64, so those two are left out."""
+        if isinstance(item, IntegerAttr | FloatAttr) and item.type in (i64, f64):
+            text = number_text(item.value, item.type)
+            if not text.startswith("0x"):
+                return text
+        return nested(item)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +116,10 @@ class DenseArrayAttr(Attribute):
 
     element: Type
     values: tuple[int, ...] | tuple[float, ...]
+
+    def spell(self, nested: Spell) -> str:
+        values = ", ".join(number_text(value, self.element) for value in self.values)
+        return f"array<{self.element}: {values}>" if values else f"array<{self.element}>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,11 +133,23 @@ class DictionaryAttr(Attribute):
     def get(self, name: str) -> Attribute | None:
         return dict(self.entries).get(name)
 
+    def spell(self, nested: Spell) -> str:
+        return dictionary_text(self.entries, nested)
+
+
+def dictionary_text(entries: Iterable[tuple[str, Attribute]], nested: Spell) -> str:
+    texts = (name_text(key) + ("" if isinstance(value, UnitAttr) else f" = {nested(value)}") for key, value in entries)
+    return f"{{{', '.join(texts)}}}"
+
 
 @dataclass(frozen=True, slots=True)
 class StridedLayoutAttr(Attribute):
     strides: tuple[int | None, ...]
     offset: int | None = 0
+
+    def spell(self, nested: Spell) -> str:
+        *strides, offset = ("?" if entry is None else str(entry) for entry in (*self.strides, self.offset))
+        return f"strided<[{', '.join(strides)}]{'' if self.offset == 0 else ', offset: ' + offset}>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,3 +158,6 @@ class OpaqueAttr(Attribute):
 
     text: str
     type: Type | None = None
+
+    def spell(self, nested: Spell) -> str:
+        return f"{self.text} : {nested(self.type)}" if self.type else self.text

@@ -10,12 +10,14 @@ from anyshape.ir.attributes import (
     ArrayAttr,
     Attribute,
     DenseArrayAttr,
+    FloatAttr,
     IntegerAttr,
     StringAttr,
     SymbolRefAttr,
     TypeAttr,
     UnitAttr,
 )
+from anyshape.ir.numbers import round_float
 from anyshape.ir.types import Type
 from anyshape.symbolic.affine import AffineMap
 
@@ -59,12 +61,47 @@ class AttrKind(Generic[Held]):
     wrap: Callable[[Held], Attribute]
 
 
+@dataclass(frozen=True)
+class NumberKind(AttrKind[Held]):
+    """Numbers of one type, which the custom syntax omits."""
+
+    type: Type
+
+
+@dataclass(frozen=True)
+class DenseArrayKind(AttrKind[tuple[int, ...]]):
+    """`array<i64: 1, 2>`, which the custom syntax writes as `[1, 2]`."""
+
+    element: Type
+
+
 def integer_kind(description: str, type: Type) -> AttrKind[int]:
-    return AttrKind(
+    return NumberKind(
         description,
         lambda attr: isinstance(attr, IntegerAttr) and attr.type is type,
         lambda attr: attr.value,
         lambda value: IntegerAttr(value, type),
+        type,
+    )
+
+
+def float_kind(type: types.FloatType) -> AttrKind[float]:
+    return NumberKind(
+        f"an {type} attribute",
+        lambda attr: isinstance(attr, FloatAttr) and attr.type is type,
+        lambda attr: attr.value,
+        lambda value: FloatAttr(round_float(value, type), type),
+        type,
+    )
+
+
+def dense_array_kind(element: Type) -> AttrKind[tuple[int, ...]]:
+    return DenseArrayKind(
+        f"an array<{element}>",
+        lambda attr: isinstance(attr, DenseArrayAttr) and attr.element is element,
+        lambda attr: attr.values,
+        lambda values: DenseArrayAttr(element, tuple(values)),
+        element,
     )
 
 
@@ -90,9 +127,5 @@ AFFINE_MAP: AttrKind[AffineMap] = boxed_kind("an affine map", AffineMapAttr)
 SYMBOL = AttrKind[str](
     "a symbol", lambda attr: isinstance(attr, SymbolRefAttr) and not attr.nested, lambda attr: attr.name, SymbolRefAttr
 )
-I64_ARRAY = AttrKind[tuple[int, ...]](
-    "an array<i64>",
-    lambda attr: isinstance(attr, DenseArrayAttr) and attr.element is types.i64,
-    lambda attr: attr.values,
-    lambda values: DenseArrayAttr(types.i64, tuple(values)),
-)
+I64_ARRAY = dense_array_kind(types.i64)
+I32_ARRAY = dense_array_kind(types.i32)

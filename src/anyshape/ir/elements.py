@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
+from anyshape.errors import CompileError
 from anyshape.ir import types
 from anyshape.ir.attributes import Attribute
-from anyshape.ir.types import FloatType, IndexType, IntegerType, RankedType, TensorType, Type
+from anyshape.ir.literals import name_text, number_text
+from anyshape.ir.numbers import float_from_bits, float_to_bits, wrap_integer
+from anyshape.ir.types import ComplexType, FloatType, IndexType, IntegerType, RankedType, Spell, TensorType, Type
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,6 +24,8 @@ if TYPE_CHECKING:
 Bytes = bytes | bytearray | memoryview
 _COMPARED_BY_VALUE = 1024
 """Larger constants are equal only to themselves, so that nothing hashes or compares a model's weights."""
+_WRITTEN_AS_NUMBERS = 100
+"""Larger constants are printed in hex."""
 
 
 @cache
@@ -49,6 +56,37 @@ def element_of(dtype: np.dtype[Any]) -> Type:
     return named[dtype.name]
 
 
+def element_bytes(element: Type) -> int:
+    """How many bytes hold one element of a constant."""
+    if isinstance(element, ComplexType):
+        return 2 * element_bytes(element.part)
+    assert isinstance(element, IntegerType | IndexType | FloatType)
+    return max(1, -(-element.width // 8))
+
+
+def _encode(values: Sequence[Any], element: Type) -> bytes:
+    if isinstance(element, ComplexType):
+        return _encode([part for pair in values for part in pair], element.part)
+    size = element_bytes(element)
+    if element is types.f64:
+        return struct.pack(f"<{len(values)}d", *values)
+    if isinstance(element, FloatType):
+        return b"".join(float_to_bits(value, element).to_bytes(size, "little") for value in values)
+    assert isinstance(element, IntegerType | IndexType)
+    return b"".join((int(value) % (1 << element.width)).to_bytes(size, "little") for value in values)
+
+
+def _decode(raw: Bytes, element: Type) -> list[Any]:
+    if isinstance(element, ComplexType):
+        parts = _decode(raw, element.part)
+        return list(zip(parts[::2], parts[1::2]))
+    size = element_bytes(element)
+    words = (int.from_bytes(raw[start : start + size], "little") for start in range(0, len(raw), size))
+    if isinstance(element, FloatType):
+        return [float_from_bits(word % (1 << element.width), element) for word in words]
+    return [wrap_integer(word, element) for word in words]
+
+
 class DenseElements(Attribute):
     """`dense<...>` or `dense_resource<...>`: little-endian elements in row-major order, a byte for each i1.
 
@@ -69,6 +107,49 @@ class DenseElements(Attribute):
         splat = array.size == 1 or (array.size > 0 and not any(array.strides))
         held = array.flat[:1] if splat else array
         return DenseElements(TensorType(element, array.shape), lambda: held, splat)
+
+    @staticmethod
+    def from_bytes(type: RankedType, raw: Bytes) -> DenseElements:
+        """A constant of every element, or of one for all. Elements that are all the same make a splat."""
+        size = element_bytes(type.element)
+        first = bytes(raw[:size])
+        splat = len(raw) > 0 and raw[-size:] == first and raw == first * (len(raw) // size)
+        held = first if splat else raw
+        return DenseElements(type, lambda: held, splat)
+
+    @staticmethod
+    def from_values(type: RankedType, values: Sequence[Any]) -> DenseElements:
+        """Like `from_bytes`, for Python numbers, which are rounded or wrapped. A complex element is a pair."""
+        return DenseElements.from_bytes(type, _encode(values, type.element))
+
+    def values(self) -> list[Any]:
+        """The elements as Python numbers; a splat has one."""
+        return _decode(self.raw, self.type.element)
+
+    @property
+    def is_elided(self) -> bool:
+        """Whether this names a resource that its file left out."""
+        with suppress(CompileError):
+            return self._data is None
+        return True
+
+    def spell(self, nested: Spell) -> str:
+        if self.resource:
+            return f"dense_resource<{name_text(self.resource)}> : {nested(self.type)}"
+        return f"dense<{self._literal()}> : {nested(self.type)}"
+
+    def _literal(self) -> str:
+        element = self.type.element
+        if not self.is_splat and (self.type.count or 0) > _WRITTEN_AS_NUMBERS and element is not types.i1:
+            return f'"0x{self.raw.hex().upper()}"'
+        if isinstance(element, ComplexType):
+            items = [f"({','.join(number_text(part, element.part) for part in pair)})" for pair in self.values()]
+        else:
+            items = [number_text(value, element) for value in self.values()]
+        for size in reversed(self.type.shape) if items and not self.is_splat else ():
+            assert size
+            items = [f"[{', '.join(items[start : start + size])}]" for start in range(0, len(items), size)]
+        return "".join(items)
 
     @cached_property
     def _data(self) -> Bytes | Array:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Flag, auto
+from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from anyshape.errors import UNKNOWN, Location
@@ -38,6 +39,12 @@ class Trait(Flag):
     ELEMENTWISE = auto()
     """A scalar op that applies to each element when it is given tensors."""
     CONSTANT = auto()
+    CONTEXTUAL = auto()
+    """Its result depends on the op around it, so it is not the twin of one elsewhere."""
+    NO_TERMINATOR = auto()
+    """Its blocks need not end with a terminator."""
+    SYMBOL_TABLE = auto()
+    """Its body defines symbols, and may use a value ahead of its definition."""
 
 
 class Field:
@@ -166,16 +173,43 @@ class Body(Field):
         return op.regions[self.position].blocks[0]
 
 
+class Regions(Field):
+    """All the remaining regions."""
+
+    def __get__(self, op: Op, owner: type) -> tuple[Region, ...]:
+        return op.regions[self.position :]
+
+
+class Successor(Field):
+    def __get__(self, op: Op, owner: type) -> Block:
+        return op.successors[self.position]
+
+
+class Successors(Field):
+    """All the remaining successors."""
+
+    def __get__(self, op: Op, owner: type) -> tuple[Block, ...]:
+        return op.successors[self.position :]
+
+
 class Op(Operation):
     """The base of every registered op. Fields are declared in MLIR's order, and subclasses inherit them."""
 
     traits: ClassVar[Trait] = Trait.NONE
     format: ClassVar[str | None] = None
     """The custom syntax, in the language of MLIR's `assemblyFormat`."""
+    result_name: ClassVar[str] = ""
+    implicit_terminator: ClassVar[type[Op] | None] = None
+    """The op that ends each block. The custom syntax omits it where it has no operands."""
+    parents: ClassVar[tuple[str, ...]] = ()
+    """The names of the ops that it may be directly in, if not any."""
+    default_dialect: ClassVar[str] = ""
+    """The dialect whose prefix the ops directly in it may omit."""
     fields: ClassVar[dict[str, Field]] = {}
     operand_fields: ClassVar[tuple[OperandField, ...]] = ()
     result_fields: ClassVar[tuple[ResultField, ...]] = ()
-    region_fields: ClassVar[tuple[RegionField | Body, ...]] = ()
+    region_fields: ClassVar[tuple[RegionField | Body | Regions, ...]] = ()
+    successor_fields: ClassVar[tuple[Successor | Successors, ...]] = ()
     attr_fields: ClassVar[tuple[Attr[Any], ...]] = ()
     is_segmented: ClassVar[bool] = False
     _effects: ClassVar[Trait] = Trait.NONE
@@ -191,7 +225,8 @@ class Op(Operation):
         }
         cls.operand_fields = cls._number(OperandField)
         cls.result_fields = cls._number(ResultField)
-        cls.region_fields = cls._number(RegionField, Body)
+        cls.region_fields = cls._number(RegionField, Body, Regions)
+        cls.successor_fields = cls._number(Successor, Successors)
         cls.attr_fields = cls._number(Attr)
         cls.is_segmented = sum(field.variadic for field in cls.operand_fields) > 1
         for field in cls.operand_fields:
@@ -210,10 +245,18 @@ class Op(Operation):
     @classmethod
     def create(cls, location: Location = UNKNOWN, /, **given: Any) -> Self:
         """A detached op from its fields. A result field takes types, and may be left out where they are implied."""
+        op, typed = cls.assemble(location, {}, given)
+        for attr in cls.attr_fields:
+            assert attr.default is not REQUIRED or attr.key in op.attributes, f"{cls.name} needs {attr.name}"
+        op.finish(typed)
+        return op
+
+    @classmethod
+    def assemble(cls, location: Location, attributes: dict[str, Attribute], given: dict[str, Any]) -> tuple[Self, bool]:
+        """An op of just what is given, and whether that includes its result types."""
         assert given.keys() <= cls.fields.keys(), f"{cls.name} has no field {given.keys() - cls.fields.keys()}"
         operands: list[Value] = []
         segments = []
-        attributes: dict[str, Attribute] = {}
         for field in cls.operand_fields:
             held = given.get(field.name, ()) if field.variadic else given[field.name]
             if isinstance(field, IndexList):
@@ -223,17 +266,29 @@ class Op(Operation):
             segments.append(len(operands) - start)
         for attr in cls.attr_fields:
             value = given.get(attr.name, attr.default)
-            assert value is not REQUIRED, f"{cls.name} needs {attr.name}"
-            if value is not attr.default:
+            if value is not None and value != attr.default:
                 attributes[attr.key] = attr.kind.wrap(value)
-        regions = [given.get(field.name) or Region() for field in cls.region_fields]
-        regions = [Region(region) if isinstance(region, Block) else region for region in regions]
-        op = cls(operands, (), attributes, regions, location, tuple(segments) if cls.is_segmented else ())
+        regions: list[Region] = []
+        for part in cls.region_fields:
+            held = given.get(part.name, ()) if isinstance(part, Regions) else [given.get(part.name) or Region()]
+            regions.extend(Region(region) if isinstance(region, Block) else region for region in held)
+        successors: list[Block] = []
+        for target in cls.successor_fields:
+            successors.extend(given.get(target.name, ()) if isinstance(target, Successors) else [given[target.name]])
         stated = [given[field.name] for field in cls.result_fields if field.name in given]
         types = [type for held in stated for type in ((held,) if isinstance(held, Type) else held)]
-        op.results = tuple([Value(type, i, op) for i, type in enumerate(types if stated else op.implied_types())])
-        op.complete()
-        return op
+        lengths = tuple(segments) if cls.is_segmented else ()
+        return cls(operands, types, attributes, regions, location, lengths, successors), bool(stated)
+
+    def finish(self, typed: bool) -> None:
+        if not typed:
+            self.results = tuple([Value(type, index, self) for index, type in enumerate(self.implied_types())])
+        self.complete()
+
+    @classmethod
+    def implied_segments(cls, operand_count: int) -> tuple[int, ...]:
+        """The lengths of the operand fields, for ops whose generic form does not state them."""
+        return ()
 
     def implied_types(self) -> Iterable[Type]:
         """The result types, for ops whose other fields decide them."""
@@ -249,8 +304,12 @@ class Op(Operation):
         fields: dict[str, Any] = {field.name: getattr(self, field.name) for field in self.operand_fields}
         fields |= {attr.name: getattr(self, attr.name) for attr in self.attr_fields}
         fields |= {field.name: [value.type for value in field.values(self)] for field in self.result_fields}
-        kept = (field for field in self.region_fields if field.name not in changes)
-        fields |= {field.name: self.regions[field.position].take() for field in kept}
+        fields |= {field.name: getattr(self, field.name) for field in self.successor_fields}
+        for field in self.region_fields:
+            if field.name not in changes and isinstance(field, Regions):
+                fields[field.name] = [region.take() for region in self.regions[field.position :]]
+            elif field.name not in changes:
+                fields[field.name] = self.regions[field.position].take()
         op = self.create(self.location, **(fields | changes))
         inherent = {attr.key for attr in self.attr_fields}
         op.attributes = {key: value for key, value in self.attributes.items() if key not in inherent} | op.attributes
@@ -263,9 +322,28 @@ class Op(Operation):
     def verify(self) -> None:
         """Raise `self.error(...)` for whatever the fields alone do not rule out."""
 
+    def verify_regions(self) -> None:
+        """Like `verify`, for what can be checked only once the ops within are known to be valid."""
+
+    def result_names(self) -> Sequence[str]:
+        """What the printer calls the results, where not by number."""
+        return (self.result_name,) if self.result_name else ()
+
+    def argument_names(self, block: Block) -> Sequence[str]:
+        """What the printer calls the arguments of one of this op's blocks, where not by number."""
+        return ()
+
 
 class Unregistered(Operation):
-    """An op of a dialect that we do not know, which may do anything. The parser makes a subclass for each name."""
+    """An op of a dialect that we do not know, which may do anything. Each name has a subclass."""
+
+    PROPERTIES = ""
+    """The key of the attribute that holds its `<{...}>`. No attribute can be written with this name."""
+
+
+@cache
+def unregistered(name: str) -> type[Unregistered]:
+    return type("Unregistered", (Unregistered,), {"name": name})
 
 
 def has_trait(op: Operation, trait: Trait) -> bool:

@@ -135,8 +135,21 @@ class Operation:
                     else:
                         yield op
 
+    def descendants(self) -> list[Operation]:
+        """All the ops that this one contains, outer before inner."""
+        found = []
+        for region in self.regions:
+            for block in region.blocks:
+                op = block.first
+                while op is not None:
+                    found.append(op)
+                    if op.regions:
+                        found += op.descendants()
+                    op = op.next
+        return found
+
     def find(self, kind: type[AnOp]) -> list[AnOp]:
-        return [op for op in self.walk() if isinstance(op, kind)]
+        return [op for op in (self, *self.descendants()) if isinstance(op, kind)]
 
     def captures(self) -> list[Value]:
         """The values from outside that this op uses, as operands or within its regions, in order of first use."""

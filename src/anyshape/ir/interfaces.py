@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from anyshape.ir.fields import Mixed, Op, Trait
 from anyshape.ir.graph import Operation, Value
+from anyshape.ir.types import RankedType
+from anyshape.symbolic.sizes import Symbol
 
 if TYPE_CHECKING:
     from anyshape.symbolic.conditions import Condition
@@ -35,6 +37,38 @@ class Shaped(Op):
         """A shape for each result; a scalar's is empty. A size that the result type fixes is required separately."""
         raise NotImplementedError
 
+    def verify_shapes(self) -> None:
+        """Reject this op if its types and literals alone break its shape rule."""
+        context = _StaticShapes(self)
+        for result, shape in zip(self.results, self.shape_rule(context)):
+            if not isinstance(result.type, RankedType):
+                continue
+            if len(shape) != result.type.rank:
+                raise self.error(f"gives a result of rank {len(shape)}, but its type is {result.type}")
+            for axis, (size, stated) in enumerate(zip(shape, result.type.shape)):
+                if isinstance(size, int) and stated not in (None, size):
+                    raise self.error(f"gives axis {axis} of its result the size {size}, but its type is {result.type}")
+
+
+class _StaticShapes:
+    """Knows only what types and literals say."""
+
+    def __init__(self, op: Operation) -> None:
+        self.op = op
+
+    def shape(self, tensor: Value) -> tuple[Size, ...]:
+        return tuple(Symbol("?") if size is None else size for size in tensor.ranked.shape)
+
+    def size(self, scalar: Mixed) -> Size:
+        return scalar if isinstance(scalar, int) else Symbol("?", low=None)
+
+    def elements(self, tensor: Value) -> tuple[Size, ...]:
+        return tuple(Symbol("?", low=None) for _ in range(tensor.ranked.count or 0))
+
+    def require(self, condition: Condition, what: str) -> None:
+        if condition is False:
+            raise self.op.error(f"needs {what}")
+
 
 class ShapeCarrying(Shaped):
     """An op whose operands include the dynamic sizes of its results."""
@@ -56,6 +90,23 @@ class DestinationStyle(Op):
         raise NotImplementedError
 
 
+class Branch(Op):
+    """A terminator that passes values to the arguments of its successors."""
+
+    def forwarded(self, index: int) -> Sequence[Value]:
+        raise NotImplementedError
+
+    def set_forwarded(self, index: int, values: Sequence[Value]) -> None:
+        raise NotImplementedError
+
+
+class SymbolUser(Op):
+    """An op that refers to a symbol of the module around it."""
+
+    def verify_symbols(self, symbols: Mapping[str, Operation]) -> None:
+        raise NotImplementedError
+
+
 def own_effects(op: Operation) -> Trait:
     """PURE, READS or ALLOCATES if that is all that `op` itself does, and otherwise NONE."""
     return op.effects() if isinstance(op, Op) else Trait.NONE
@@ -66,11 +117,19 @@ def is_pure(op: Operation) -> bool:
     return all(own_effects(inner) is Trait.PURE for inner in op.walk())
 
 
+def is_removable(op: Operation) -> bool:
+    """Whether `op`, with all that it contains, matters only through its results."""
+    return all(own_effects(inner) is not Trait.NONE for inner in op.walk())
+
+
 def is_dead(op: Operation) -> bool:
     """Whether nothing would change if `op` were erased."""
-    return (
-        isinstance(op, Op)
-        and op.is_unused
-        and Trait.TERMINATOR not in op.traits
-        and all(own_effects(inner) is not Trait.NONE for inner in op.walk())
-    )
+    for result in op.results:
+        if result.users:
+            return False
+    return isinstance(op, Op) and Trait.TERMINATOR not in op.traits and is_removable(op)
+
+
+def may_be_isolated(op: Operation) -> bool:
+    """Whether the regions of `op` may be barred from using values from outside it."""
+    return not isinstance(op, Op) or Trait.ISOLATED in op.traits

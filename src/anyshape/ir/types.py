@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, Literal
@@ -13,9 +14,17 @@ if TYPE_CHECKING:
 
 StaticShape = tuple[int | None, ...]
 """A type's sizes, with None for each `?`."""
+Spell = Callable[["Type | Attribute"], str]
+"""Gives the text of a type or attribute within another: `str`, or a printer that knows aliases."""
 
 
 class Type(Interned):
+    def spell(self, nested: Spell) -> str:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.spell(str)
+
     @property
     def element(self) -> Type:
         """A shaped type's element type; any other type is its own."""
@@ -26,35 +35,62 @@ class IntegerType(Type):
     width: int
     signedness: Literal["", "s", "u"] = ""
 
+    def spell(self, nested: Spell) -> str:
+        return f"{self.signedness}i{self.width}"
+
 
 class IndexType(Type):
     @property
     def width(self) -> int:
         return 64
 
+    def spell(self, nested: Spell) -> str:
+        return "index"
+
 
 class FloatType(Type):
     name: str
     width: int
 
+    def spell(self, nested: Spell) -> str:
+        return self.name
+
 
 class ComplexType(Type):
     part: Type
 
+    def spell(self, nested: Spell) -> str:
+        return f"complex<{nested(self.part)}>"
+
 
 class TupleType(Type):
     members: tuple[Type, ...]
+
+    def spell(self, nested: Spell) -> str:
+        return f"tuple<{', '.join(map(nested, self.members))}>"
 
 
 class FunctionType(Type):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
 
+    def spell(self, nested: Spell) -> str:
+        return f"({', '.join(map(nested, self.inputs))}) -> {results_text(self.results, nested)}"
+
+
+def results_text(results: Sequence[Type], nested: Spell) -> str:
+    """What follows an arrow."""
+    text = ", ".join(map(nested, results))
+    return text if len(results) == 1 and not isinstance(results[0], FunctionType) else f"({text})"
+
 
 class OpaqueType(Type):
     """A type of a dialect that we do not know, kept as it was written."""
 
     text: str
+
+    def spell(self, nested: Spell) -> str:
+        return self.text
 
 
 class ShapedType(Type):
@@ -66,6 +102,11 @@ class ShapedType(Type):
 
     def with_element(self, element: Type) -> ShapedType:
         return type(self)(element, *self.field_values()[1:])
+
+    def _text(self, nested: Spell, keyword: str, sizes: Iterable[object], *extras: Attribute | None) -> str:
+        shape = "".join(f"{'?' if size is None else size}x" for size in sizes)
+        rest = "".join(f", {nested(extra).removesuffix(' : i64')}" for extra in extras if extra)
+        return f"{keyword}<{shape}{nested(self.element)}{rest}>"
 
 
 class RankedType(ShapedType):
@@ -92,22 +133,36 @@ class RankedType(ShapedType):
 class TensorType(RankedType):
     encoding: Attribute | None = None
 
+    def spell(self, nested: Spell) -> str:
+        return self._text(nested, "tensor", self.shape, self.encoding)
+
 
 class UnrankedTensorType(ShapedType):
-    pass
+    def spell(self, nested: Spell) -> str:
+        return self._text(nested, "tensor", "*")
 
 
 class MemRefType(RankedType):
     layout: Attribute | None = None
     memory_space: Attribute | None = None
 
+    def spell(self, nested: Spell) -> str:
+        return self._text(nested, "memref", self.shape, self.layout, self.memory_space)
+
 
 class UnrankedMemRefType(ShapedType):
     memory_space: Attribute | None = None
 
+    def spell(self, nested: Spell) -> str:
+        return self._text(nested, "memref", "*", self.memory_space)
+
 
 class VectorType(RankedType):
     scalable_axes: tuple[int, ...] = ()
+
+    def spell(self, nested: Spell) -> str:
+        sizes = (f"[{size}]" if axis in self.scalable_axes else size for axis, size in enumerate(self.shape))
+        return self._text(nested, "vector", sizes)
 
 
 index = IndexType()

@@ -12,11 +12,19 @@ class Rewriter(Builder):
     def __init__(self) -> None:
         super().__init__(Block())
         self.pending: dict[Operation, None] = {}
+        self._edited: dict[Block | None, None] = {}
+
+    def next_op(self) -> Operation | None:
+        """The latest op to be noted. Ops whose bodies changed come after all others, so as to come once."""
+        while not self.pending and self._edited:
+            block, _ = self._edited.popitem()
+            self.revisit([block.op] if block else ())
+        return self.pending.popitem()[0] if self.pending else None
 
     def revisit(self, ops: Iterable[Operation | None]) -> None:
         for op in ops:
             if op is not None:
-                self.pending[op] = None
+                self.pending[op] = self._edited[op.block] = None
 
     def insert(self, op: AnOp) -> AnOp:
         self.revisit(op.walk() if op.regions else (op,))
@@ -47,9 +55,10 @@ class Rewriter(Builder):
 
     def erase(self, op: Operation) -> bool:
         self.revisit(value.op for value in op.captures())
+        self._edited[op.block] = None
         if self.anchor is op:
             self.anchor = op.next
-        gone = list(op.walk())
+        gone = op, *op.descendants()
         op.erase()
         for inner in gone:
             self.pending.pop(inner, None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from anyshape.ir import Operation
+from anyshape.ir import Op, Operation, Trait
 
 if TYPE_CHECKING:
     from anyshape.rewrite.rewriter import Rewriter
@@ -19,16 +19,20 @@ Rewrite = Callable[[Any, "Rewriter"], bool]
 class Rule:
     """`apply` returns whether it changed the IR, and makes every change through the rewriter."""
 
-    roots: tuple[type[Operation], ...]
+    roots: tuple[type[Operation] | Trait, ...]
     apply: Rewrite
 
     @property
     def name(self) -> str:
         return self.apply.__name__
 
+    def applies_to(self, kind: type[Operation]) -> bool:
+        traits = kind.traits if issubclass(kind, Op) else Trait.NONE
+        return any(root in traits if isinstance(root, Trait) else issubclass(kind, root) for root in self.roots)
 
-def rule(*roots: type[Operation]) -> Callable[[Rewrite], Rule]:
-    """Declare a rule that is tried on every op of these classes and their subclasses."""
+
+def rule(*roots: type[Operation] | Trait) -> Callable[[Rewrite], Rule]:
+    """Declare a rule that is tried on every op of these classes, their subclasses, or these traits."""
     return lambda apply: Rule(roots, apply)
 
 
@@ -50,5 +54,5 @@ class RuleSet:
     def matching(self, op: Operation) -> list[Rule]:
         kind = type(op)
         if kind not in self._by_class:
-            self._by_class[kind] = [candidate for candidate in self.rules if issubclass(kind, candidate.roots)]
+            self._by_class[kind] = [candidate for candidate in self.rules if candidate.applies_to(kind)]
         return self._by_class[kind]

@@ -212,7 +212,7 @@ class Yield(Op, name="linalg.yield", traits=Trait.PURE | Trait.TERMINATOR):
             raise self.error(f"needs to yield an element for each of the outs: ({', '.join(map(str, expected))})")
 
 
-class Index(Op, name="linalg.index", traits=Trait.PURE):
+class Index(Op, name="linalg.index", traits=Trait.PURE | Trait.CONTEXTUAL):
     dim = Attr(I64)
     result = Result(INDEX)
     format = "$dim attr-dict `:` type($result)"

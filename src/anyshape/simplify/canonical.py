@@ -1,0 +1,17 @@
+"""The canonicalization rules of every dialect, as one set."""
+
+from anyshape.ir import Operation
+from anyshape.rewrite.driver import apply_rules
+from anyshape.rewrite.rules import RuleSet
+from anyshape.simplify import (
+    common,
+)
+
+CANONICAL = RuleSet.of(
+    common,
+)
+
+
+def canonicalize(op: Operation) -> bool:
+    """Simplify all that `op` contains. Returns whether anything changed."""
+    return apply_rules(op, CANONICAL)

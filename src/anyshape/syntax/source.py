@@ -1,0 +1,72 @@
+"""A file's text, with the weights taken out.
+
+A model is a few thousand lines of ops around a gigabyte of hex. The hex goes straight from the file to bytes, and the
+lexer sees a short reference in its place.
+"""
+
+import mmap
+import os
+import re
+from binascii import unhexlify
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from anyshape.errors import CompileError, Location
+
+BLOB_MARK = "\0"
+"""In a string, this and a number stand for the digits of that blob."""
+_LONG_HEX = re.compile(rb'(?:dense<\s*"0x|:\s*"0x[0-9A-Fa-f]{8})(?=[0-9A-Fa-f]{256})')
+"""Up to the data of a constant or of a resource, which starts with four bytes that give its alignment."""
+_BYTECODE_MAGIC = b"ML\xefR"
+
+
+class Source(NamedTuple):
+    text: str
+    file: str = "<string>"
+    blobs: Sequence[bytes] = ()
+    first_line: int = 1
+
+    @staticmethod
+    def decode(data: bytes | mmap.mmap, file: str) -> "Source":
+        if data[:4] == _BYTECODE_MAGIC:
+            raise CompileError(
+                "this is MLIR bytecode; convert it to text with `mlir-opt FILE -o FILE.mlir`", Location(file)
+            )
+        pieces, blobs, kept, searched = [], [], 0, 0
+        with memoryview(data) as view:
+            while found := _LONG_HEX.search(data, searched):
+                start = searched = found.end()
+                if (end := data.find(b'"', start)) < 0:
+                    break
+                with suppress(ValueError), view[start:end] as digits:  # The parser reports bad hex.
+                    blobs.append(unhexlify(digits))
+                    pieces += [data[kept:start], f"{BLOB_MARK}{len(blobs) - 1}".encode()]
+                    kept = searched = end
+                    _release(data, start, end)
+        text = b"".join([*pieces, data[kept:]]).decode("utf-8-sig", "surrogateescape")
+        return Source(text, file, blobs)
+
+    @staticmethod
+    def of(text: str, file: str = "<string>") -> "Source":
+        return Source.decode(text.encode(errors="surrogatepass"), file)
+
+    @staticmethod
+    def read(path: str | os.PathLike[str]) -> "Source":
+        """Nothing in the result refers to the file, which may change afterwards."""
+        file = os.fspath(path)
+        try:
+            with open(path, "rb") as stream:
+                if not os.fstat(stream.fileno()).st_size:  # Pipes and empty files cannot be mapped.
+                    return Source.decode(stream.read(), file)
+                with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                    return Source.decode(data, file)
+        except OSError as error:
+            raise CompileError(f"cannot read the file: {error.strerror}", Location(file)) from None
+
+
+def _release(data: bytes | mmap.mmap, start: int, end: int) -> None:
+    """Unmap pages that have been decoded, so that the hex does not count toward this process's memory."""
+    if isinstance(data, mmap.mmap):
+        start -= start % mmap.PAGESIZE
+        data.madvise(mmap.MADV_DONTNEED, start, end - start)
