@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from anyshape.codegen.support.limits import Failure
 from anyshape.errors import UNKNOWN, Error, InputError, Location, RunError
 
 HUGE_PAGE = 2 << 20
@@ -51,6 +52,10 @@ class Fault(NamedTuple):
     blames_input: bool = False
 
     def error(self, shapes: Sequence[tuple[int, ...]], a: int, b: int) -> Error:
+        message = self.message(shapes, a, b)
+        return InputError(message) if self.blames_input else RunError(message)
+
+    def message(self, shapes: Sequence[tuple[object, ...]], a: object, b: object) -> str:
         # Not str.format: a model can supply the template, and format would follow attributes for it.
         def fill(field: re.Match[str]) -> str:
             if field["detail"]:
@@ -64,9 +69,15 @@ class Fault(NamedTuple):
                 return field[0]
 
         message = _PLACEHOLDER.sub(fill, self.template)
-        if self.location != UNKNOWN:
-            message = f"{self.location}: {message}"
-        return InputError(message) if self.blames_input else RunError(message)
+        return message if self.location == UNKNOWN else f"{self.location}: {message}"
+
+
+RUNTIME_FAULTS: dict[int, Fault] = {
+    Failure.OUT_OF_MEMORY: Fault("cannot allocate {a} bytes"),
+    Failure.IMPOSSIBLE_SIZE: Fault("cannot allocate a tensor whose size is negative or overflows"),
+    Failure.INTERRUPTED: Fault("the call was interrupted"),
+    Failure.UNEXPLAINED: Fault("the program stopped without giving a reason"),
+}
 
 
 def literal(text: str) -> str:

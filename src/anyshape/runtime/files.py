@@ -91,10 +91,11 @@ def read(path: Path) -> Artifact:
 
 
 def is_saved_program(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(MAGIC)) == MAGIC
+    return False
 
 
 def mapped(path: Path) -> memoryview:

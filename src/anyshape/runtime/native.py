@@ -8,7 +8,6 @@ import sys
 import threading
 from array import array
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np

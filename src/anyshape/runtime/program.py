@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from anyshape.codegen.support.limits import MOST_CREWS, MOST_THREADS, Failure
-from anyshape.errors import UNKNOWN, InputError, RunError
+from anyshape.codegen.support.limits import MOST_CREWS, MOST_THREADS
+from anyshape.errors import UNKNOWN, InputError
 from anyshape.runtime import files, linker, native
 from anyshape.runtime.arguments import Array, bind, conform
-from anyshape.runtime.artifact import Artifact, Fault, Signature, TensorSpec, allocate_weights
+from anyshape.runtime.artifact import RUNTIME_FAULTS, Artifact, Fault, Signature, TensorSpec, allocate_weights
 from anyshape.runtime.guards import guarded_copy
 from anyshape.runtime.processors import usable_processors
 
@@ -22,7 +22,7 @@ from anyshape.runtime.processors import usable_processors
 class Function:
     """A public function. Call it with arrays, by position or by name; it returns one array, or a tuple of several."""
 
-    # Python looks `__call__` up on the class. As a slot it yields each object's own native entry, with no frame between.
+    # Python looks `__call__` up on the class. A slot yields each object's own native entry, with no frame between.
     __slots__ = ("__call__", "__weakref__", "signature")
     __call__: Callable[..., Any]
 
@@ -130,8 +130,4 @@ def _adapt(signature: Signature, guarded: bool, /, *positional: object, **named:
 
 
 def _explain(faults: tuple[Fault, ...], fault: int, a: int, b: int, arrays: tuple[Array, ...]) -> NoReturn:
-    if fault >= 0:
-        raise faults[fault].error([array.shape for array in arrays], a, b)
-    if fault == Failure.OUT_OF_MEMORY:
-        raise RunError(f"cannot allocate {a:,} bytes" if a >= 0 else "cannot allocate a tensor whose size overflows")
-    raise RunError("the program stopped without giving a reason")
+    raise (faults[fault] if fault >= 0 else RUNTIME_FAULTS[fault]).error([array.shape for array in arrays], a, b)

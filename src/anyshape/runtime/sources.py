@@ -1,9 +1,11 @@
 """Recognizes a model that was compiled before, without parsing it."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from anyshape.runtime import cache, files
 from anyshape.runtime.artifact import Artifact, literal
@@ -17,43 +19,46 @@ _ANY_PATH = "\0"
 
 def build_file_once(path: str, options: object, build: Callable[[], Artifact]) -> Artifact:
     """What `build` makes of the model at `path`, from the cache if the model and its external data are unchanged."""
-    try:
-        stamps = {path: _stamp(path)}
-        if not os.path.isfile(path):  # A pipe can be read only once.
-            raise OSError
-        contents = files.mapped(Path(path))
-        suffix = Path(path).suffix.lower()
-        external = [] if suffix == ".mlir" else sorted(set(_external_files(contents, Path(path).parent)))
-        stamps |= {str(file): _stamp(file) for file in external}
-        digests = [files.digest([contents]), *(files.digest([files.mapped(file)]) for file in external)]
-        del contents
-    except OSError:
-        stamps = {}
-    if not stamps:
-        return build()
-    key = cache.key_of(suffix, digests, options)
-    if artifact := cache.fetch(key):
+    key, stamps = _identify(Path(path), options)
+    if key and (artifact := cache.fetch(key)):
         return _moved(artifact, _ANY_PATH, path)
     artifact = build()
-    if all(_stamp(file) == stamp for file, stamp in stamps.items()):
+    if key and all(_stamp(file) == stamp for file, stamp in stamps.items()):
         cache.store(key, _moved(artifact, path, _ANY_PATH))
     return artifact
 
 
-def build_serialized_once(model: bytes, options: object, build: Callable[[], Artifact]) -> Artifact:
-    """The same for an ONNX model in memory."""
-    if _EXTERNAL_FILE.search(model):
-        return build()
-    key = cache.key_of(files.digest([model]), options)
-    if not (artifact := cache.fetch(key)):
-        cache.store(key, artifact := build())
+def build_proto_once(model: Any, options: object, build: Callable[[], Artifact]) -> Artifact:
+    """The same for an `onnx.ModelProto`."""
+    try:
+        key = cache.key_of(files.digest([model.SerializeToString()]), options)
+    except Exception:  # Over 2 GB, for which each protobuf release has an exception of its own.
+        key = None
+    if key and (artifact := cache.fetch(key)):
+        return artifact
+    artifact = build()
+    if key:
+        cache.store(key, artifact)
     return artifact
 
 
-def _stamp(path: str | Path) -> tuple[int, ...] | None:
+def _identify(path: Path, options: object) -> tuple[str | None, dict[Path, object]]:
+    """The model's key, unless it cannot be read twice, and the state that each of its files was in before that."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            stamps: dict[Path, object] = {path: _stamp(path)}
+            contents, suffix = files.mapped(path), path.suffix.lower()
+            external = [] if suffix == ".mlir" else sorted(_external_files(contents, path.parent))
+            stamps |= {file: _stamp(file) for file in external}
+            digests = [files.digest([contents]), *(files.digest([files.mapped(file)]) for file in external)]
+            return cache.key_of(suffix, digests, options), stamps
+    return None, {}
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
     """Changes when the file does."""
     try:
-        status = os.stat(path)
+        status = path.stat()
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns

@@ -53,6 +53,7 @@ class Module:
         signature = Signature(result, parameters, variadic)
         if name not in self.externals:
             self.externals[name] = External(ir.Function(self._module, signature.declared(), name), signature)
+            self.externals[name].declaration.attributes.add("nobuiltin")  # LLVM must not swap it for another.
         assert self.externals[name].signature == signature, f"{name} is declared in two ways"
         return self.externals[name]
 
@@ -62,6 +63,14 @@ class Module:
             self._data[content, align] = self._global("data", len(content), bytearray(content), align)
             self._data[content, align].global_constant = True
         return self._data[content, align]
+
+    def placeholder(self, marker: bytes, size: int) -> ir.GlobalVariable:
+        """`size` read-only bytes that start with `marker`, to be found and filled in once the object is made."""
+        head, rest = (ir.ArrayType(ir.IntType(8), length) for length in (len(marker), size - len(marker)))
+        content = ir.Constant.literal_struct([ir.Constant(head, bytearray(marker)), ir.Constant(rest, None)])
+        variable = ir.GlobalVariable(self._module, content.type, self._module.get_unique_name("placeholder"))
+        variable.linkage, variable.initializer, variable.align, variable.global_constant = "private", content, 64, True
+        return variable
 
     def storage(self, name: str, size: int, align: int = 64) -> ir.GlobalVariable:
         """Writable bytes that start as zeros, for `Function.address`."""

@@ -12,3 +12,4 @@ class Failure(IntEnum):
     OUT_OF_MEMORY = -1
     INTERRUPTED = -2
     UNEXPLAINED = -3
+    IMPOSSIBLE_SIZE = -4

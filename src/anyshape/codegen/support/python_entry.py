@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from anyshape.codegen import abi, llvm
-from anyshape.codegen.llvm import I1, I8, I32, I64, PTR, VOID, Array, Function, Record, Struct, Value
+from anyshape.codegen.llvm import I1, I8, I32, I64, PTR, VOID, Function, Record, Struct, Value
 from anyshape.codegen.support import blocks, contexts, libc, state
 from anyshape.codegen.support import cpython as py
 from anyshape.codegen.support.routines import Global, routine
@@ -62,7 +62,7 @@ def _after_fork(f: Function) -> None:
 
 @routine(PTR, plan=PTR, owner=PTR)
 def _new_entry(f: Function, plan: Value, owner: Value) -> None:
-    """The callable for a plan. It keeps `owner` alive, which must do the same for the plan and all that it points to."""
+    """The callable for a plan. It keeps `owner` alive, which must own the plan and all that it points to."""
     capsule = py.new_capsule(f, plan, 0, _drop_entry.address(f))
     with f.when(capsule.eq(0)):
         f.return_(0)

@@ -74,7 +74,7 @@ def grow(f: Function, worker: Value, slot: Value, size: Value) -> None:
         with f.otherwise():
             blocks.allocate(f, slot, size)
     with f.when(block["data"].eq(0)):
-        fail(f, worker, Failure.OUT_OF_MEMORY.value, size, 0)
+        fail(f, worker, (size < 0).select(Failure.IMPOSSIBLE_SIZE.value, Failure.OUT_OF_MEMORY.value), size, 0)
     f.return_(block["data"])
 
 

@@ -1,0 +1,84 @@
+"""`compile`, `load` and `parse`. The compiler is imported only when the cache does not have the answer."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from anyshape.errors import CompileError, Location
+from anyshape.runtime import files, linker, sources
+from anyshape.runtime.artifact import Artifact
+from anyshape.runtime.program import Program, checked_threads
+
+if TYPE_CHECKING:
+    from anyshape.dialects.builtin import Module
+
+Shapes = Mapping[str, int | tuple[int | None, int | None]]
+"""For a symbol, its one value, or its lowest and highest."""
+
+
+def compile(
+    source: object,
+    threads: int | None = None,
+    shapes: Shapes | None = None,
+    cpu: str | None = None,
+    cache: bool = True,
+) -> Program:
+    """Compiles a model once, for every shape.
+
+    `source` is the path of a .mlir or .onnx file, a `Module`, an `onnx.ModelProto` or a `torch.export.ExportedProgram`.
+    `threads` defaults to the processors that this process may use. `shapes` fixes or bounds symbols, as in
+    `{"batch_size": 1, "length": (1, 512)}`. `cpu` is a level such as "x86-64-v3", and defaults to this machine's own.
+    """
+    checked_threads(threads)
+    return Program(build(source, shapes, cpu, cache), threads)
+
+
+def load(path: str | os.PathLike[str], threads: int | None = None) -> Program:
+    """Opens a file that `Program.save` wrote. It holds native code, so load only what you trust."""
+    artifact = files.read(Path(path))
+    try:
+        return Program(artifact, threads)
+    except CompileError as error:
+        raise CompileError(error.message, Location(os.fspath(path))) from None
+
+
+def parse(text: str) -> Module:
+    """Reads and verifies MLIR text."""
+    from anyshape.dialects import reading
+
+    return reading.parse(text)
+
+
+def build(
+    source: Any,
+    shapes: Shapes | None,
+    cpu: str | None,
+    cache: bool,
+    observe: Callable[[str], None] = lambda phase: None,
+) -> Artifact:
+    """`compile` without the loading, so also for a CPU other than this one."""
+
+    def afresh() -> Artifact:
+        from anyshape import pipeline
+
+        return pipeline.build(source, shapes=shapes, cpu=cpu, observe=observe)
+
+    options = sorted((shapes or {}).items()), cpu or "host", linker.host()
+    if isinstance(source, str | os.PathLike):
+        _refuse_what_is_no_model(path := os.fspath(source))
+        return sources.build_file_once(path, options, afresh) if cache else afresh()
+    onnx = sys.modules.get("onnx")
+    if cache and onnx and isinstance(source, onnx.ModelProto):
+        return sources.build_proto_once(source, options, afresh)
+    return afresh()
+
+
+def _refuse_what_is_no_model(path: str) -> None:
+    if "\n" in path or "\0" in path or ("func.func" in path and not os.path.exists(path)):
+        raise CompileError("a string is taken as a path; to compile MLIR text, use compile(anyshape.parse(text))")
+    if files.is_saved_program(Path(path)):
+        raise CompileError("this program is compiled already; open it with anyshape.load", Location(path))
