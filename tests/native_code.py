@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 from llvmlite import binding
 
+from anyshape.codegen import llvm
+from anyshape.codegen.elements import memory_type
 from anyshape.codegen.machine import compile_object
 from anyshape.codegen.target import FEATURE_LEVELS, Target
+from anyshape.ir.elements import element_of
 
 binding.initialize_native_target()
 binding.initialize_native_asmprinter()
@@ -48,3 +51,24 @@ def before_guard_page(array):
     copy = np.ndarray(array.shape, array.dtype, memory, size - array.nbytes)
     copy[...] = array
     return copy
+
+
+def elementwise(module, lanes, kernels):
+    """For each (emit, input arrays, output dtypes), the arrays that `emit` makes from so many elements at a time."""
+    for number, (emit, inputs, dtypes) in enumerate(kernels):
+        parameters = {f"p{position}": llvm.PTR for position in range(len(inputs) + len(dtypes))}
+        f = module.function(f"f{number}", llvm.VOID, {"size": llvm.I64, **parameters}, exported=True)
+        size, *pointers = f.arguments
+        with f.loop(0, size, lanes) as i:
+            stored = [memory_type(element_of(array.dtype)) for array in inputs]
+            results = emit(
+                *(llvm.load(pointer.at(i, type), type.vector(lanes)) for pointer, type in zip(pointers, stored))
+            )
+            for pointer, result in zip(pointers[len(inputs) :], results, strict=True):
+                llvm.store(pointer.at(i, result.type.scalar), result.splat(lanes))
+    run = Loaded(module)
+    for number, (_, inputs, dtypes) in enumerate(kernels):
+        size = inputs[0].size
+        outputs = [np.zeros(size + lanes, dtype) for dtype in dtypes]
+        run(f"f{number}", size, *(np.concatenate([array, np.zeros(lanes, array.dtype)]) for array in inputs), *outputs)
+        yield [output[:size] for output in outputs]

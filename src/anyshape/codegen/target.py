@@ -40,11 +40,6 @@ class Target:
         return "f16c" in self.features or not self.is_x86
 
     @property
-    def has_rounding(self) -> bool:
-        """Whether floor, ceil and the like are instructions."""
-        return "sse4.1" in self.features or not self.is_x86
-
-    @property
     def has_byte_dot_product(self) -> bool:
         """Whether one instruction adds four products of bytes to each i32 lane (VNNI, or Arm's sdot)."""
         return not self.features.isdisjoint(["avx512vnni"] if self.has_avx512 else ["avxvnni", "dotprod"])

@@ -1,4 +1,4 @@
-"""Branches, loops, calls and assertions.
+"""Branches, loops and calls.
 
 Inside a loop nest a condition or a bound may differ from point to point. Then every path runs, for its own points.
 """
@@ -11,9 +11,8 @@ import numpy as np
 
 from anyshape.dialects import builtin, cf, flow, func, scf, tensor
 from anyshape.dialects.functions import Function, FunctionCall
-from anyshape.errors import InputError
 from anyshape.interpret.conversions import Array, signed, unsigned, wrapped
-from anyshape.interpret.frame import Frame, Held, Output, choose, executes, failure
+from anyshape.interpret.frame import Frame, Held, Output, choose, executes
 from anyshape.interpret.tensors import write_slice
 from anyshape.ir import Block, Operation, Region
 from anyshape.ir.interfaces import Branch
@@ -58,16 +57,6 @@ def _call(frame: Frame, op: FunctionCall | func.CallIndirect) -> list[Held]:
 @executes(func.Constant)
 def _function_value(frame: Frame, op: func.Constant) -> list[Held]:
     return [Held(np.array(op.value))]
-
-
-@executes(cf.Assert)
-def _assert(frame: Frame, op: cf.Assert) -> list[Held]:
-    if not frame.reaches(~frame.use(op.arg)):
-        return []
-    if "anyshape.input_check" not in op.attributes:
-        raise failure(op, op.msg)
-    function = next(outer for outer in op.ancestors() if isinstance(outer, Function))
-    raise InputError(op.msg.format(*(argument.data.shape for argument in frame.read(function.body.arguments))))
 
 
 @executes(flow.DispatchRegion)

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import ArrayLike
 
-import anyshape.interpret.values  # noqa: F401 (with what it imports, it fills the table of executors)
 from anyshape.dialects import builtin, func, linalg, tensor, util
 from anyshape.dialects.functions import Function, FunctionCall
 from anyshape.errors import InputError
+from anyshape.interpret import checks, values  # noqa: F401 (they fill the table of executors)
 from anyshape.interpret.control import run_region
 from anyshape.interpret.conversions import Array
 from anyshape.interpret.frame import Frame, Held, executor_of, failure, fits

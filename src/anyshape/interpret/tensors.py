@@ -157,7 +157,7 @@ def _scatter(frame: Frame, op: tensor.Scatter) -> list[Held]:
 
 
 def _tiled_layout(frame: Frame, op: linalg.Relayout) -> tuple[list[int], list[int]]:
-    """The axes of the packed tensor with each tile's next to its outer one, and the plain shape that whole tiles make."""
+    """The packed axes with each tile next to its outer axis, and the plain shape that whole tiles make."""
     packed, rank = frame[op.packed].data.shape, op.plain.ranked.rank
     groups = [[outer] for outer in op.outer_of(range(rank))]
     for tile, axis in enumerate(op.inner_dims_pos, rank):
