@@ -29,6 +29,32 @@ _ROWS = [
         "anyshape.simplify.symbols:fold_constant_globals",
         only_modules=True,
     ),
+    Pass(
+        "convert-elementwise-to-linalg",
+        "turn arith and math ops on tensors into linalg.generic",
+        "anyshape.simplify.generalize:CONVERT_ELEMENTWISE",
+    ),
+    Pass(
+        "linalg-generalize-named-ops",
+        "turn named linalg ops into linalg.generic",
+        "anyshape.simplify.generalize:GENERALIZE_NAMED",
+    ),
+    Pass(
+        "anyshape-lower-to-generic",
+        "turn named ops, elementwise ops, softmax, pack and unpack into linalg.generic",
+        "anyshape.simplify.generalize:TO_GENERIC",
+    ),
+    Pass(
+        "anyshape-drop-unused-operands",
+        "remove the inputs, inits and results that a linalg.generic does not need",
+        "anyshape.simplify.unused_operands",
+    ),
+    Pass(
+        "iree-dispatch-creation-clone-producers-into-dispatch-regions",
+        "copy cheap producers into the dispatch regions that use them",
+        "anyshape.dispatch.cloning:clone_into_dispatches",
+        options=["aggressive"],
+    ),
 ]
 
 PASSES = {row.name: row for row in _ROWS}

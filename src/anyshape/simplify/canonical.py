@@ -5,10 +5,14 @@ from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
 from anyshape.simplify import (
     common,
+    linalg,
 )
 
-CANONICAL = RuleSet.of(
-    common,
+CANONICAL = (
+    RuleSet.of(
+        common,
+    )
+    + linalg.RULES
 )
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
-from anyshape.dialects import arith
+from anyshape.dialects import arith, shaped
 from anyshape.dialects.linalg.operands import Destination
 from anyshape.ir import Mixed, Trait, Value
 from anyshape.ir.constraints import I64_ARRAY, RANKED_TENSOR
 from anyshape.ir.fields import Attr, IndexList, Operand, OptionalAttr, OptionalOperand, Result
 from anyshape.ir.interfaces import ShapeContext, Shaped
+from anyshape.ir.types import StaticShape
 from anyshape.symbolic.affine import ceil_div
 from anyshape.symbolic.conditions import all_of, at_most, equal, less
 from anyshape.symbolic.sizes import Size
@@ -83,23 +84,28 @@ class Relayout(Destination, Shaped, traits=Trait.PURE):
             raise self.error(f"needs distinct axes below {plain.rank} in inner_dims_pos")
         if sorted(self.outer_order) != list(range(plain.rank)):
             raise self.error(f"needs a permutation of {plain.rank} axes in outer_dims_perm")
-        if len(tiles) != len(axes) or any(isinstance(tile, int) and tile <= 0 for tile in tiles):
-            raise self.error("needs a positive tile size for each axis in inner_dims_pos")
+        if len(tiles) != len(axes):
+            raise self.error("needs a tile size for each axis in inner_dims_pos")
         if packed.rank != plain.rank + len(axes) or packed.element is not plain.element:
             raise self.error(f"needs a packed tensor of {plain.element} with rank {plain.rank + len(axes)}")
-        if packed.shape[plain.rank :] != tuple(tile if isinstance(tile, int) else None for tile in tiles):
-            raise self.error("needs the last axes of the packed type to be the tile sizes, static where they are")
-        tile_of = dict(zip(axes, tiles))
-        for axis, (size, outer) in enumerate(zip(plain.shape, self.outer_of(packed.shape))):
-            if size is not None:
-                self._verify_axis(axis, size, outer, tile_of.get(axis, 1))
+        if fault := self.layout_fault(plain.shape, packed.shape, tiles):
+            raise self.error(f"needs {fault}")
 
-    def _verify_axis(self, axis: int, size: int, outer: int | None, tile: Mixed) -> None:
-        if isinstance(tile, int) and outer not in (None, ceil_div(size, tile)):
-            raise self.error(f"needs an outer size of {ceil_div(size, tile)} for axis {axis}, but has {outer}")
-        divisor = arith.constant_value(tile) or outer
-        if self.has_whole_tiles and divisor and size % divisor:
-            raise self.error(f"needs a padding value, because the tiles do not divide axis {axis}")
+    def layout_fault(self, plain: StaticShape, packed: StaticShape, tiles: Sequence[Mixed]) -> str | None:
+        """What this op would lack if it had these shapes and tiles."""
+        if any(isinstance(tile, int) and tile <= 0 for tile in tiles):
+            return "positive tile sizes"
+        if packed[len(plain) :] != shaped.static_shape(tiles):
+            return "the last axes of the packed type to be the tile sizes, static where they are"
+        tile_of = dict(zip(self.inner_dims_pos, tiles))
+        for axis, (size, outer) in enumerate(zip(plain, self.outer_of(packed))):
+            tile = tile_of.get(axis, 1)
+            if size is not None and isinstance(tile, int) and outer not in (None, ceil_div(size, tile)):
+                return f"an outer size of {ceil_div(size, tile)} for axis {axis}, but has {outer}"
+            divisor = arith.constant_integer(tile) or outer
+            if self.has_whole_tiles and size and divisor and size % divisor:
+                return f"a padding value, because the tiles do not divide axis {axis}"
+        return None
 
 
 class Pack(Relayout, name="linalg.pack"):

@@ -1,0 +1,103 @@
+"""Makes the types of linalg ops as static as the casts around them and their own loops allow."""
+
+from collections.abc import Sequence
+
+from anyshape.dialects import linalg, memref, shaped, tensor
+from anyshape.dialects.linalg.primitives import Primitive
+from anyshape.ir import Operation, Value
+from anyshape.ir.interfaces import is_pure
+from anyshape.ir.types import MemRefType, StaticShape, TensorType, Type
+from anyshape.rewrite.rewriter import Rewriter
+from anyshape.rewrite.rules import rule
+
+
+def _says_no_less(type: Type, other: Type) -> bool:
+    """Whether every tensor of `type` is one of `other` too."""
+    if not (isinstance(type, TensorType) and isinstance(other, TensorType) and type.encoding == other.encoding):
+        return False
+    return all(stated in (None, size) for size, stated in zip(type.shape, other.shape))
+
+
+def uncast(value: Value) -> Value:
+    """The source of `value`, if it is a cast that only forgets sizes."""
+    cast = value.producer(tensor.Cast)
+    return cast.source if cast and _says_no_less(cast.source.type, value.type) else value
+
+
+def reshaped(rewrite: Rewriter, value: Value, shape: StaticShape) -> Value:
+    return tensor.cast(rewrite, value, tensor.with_shape(value.type, shape))
+
+
+def replace_and_cast(rewrite: Rewriter, op: Operation, new: Operation) -> bool:
+    """Replace `op` by a detached op whose results may be more static."""
+    results = zip(rewrite.insert(new).results, op.results)
+    return rewrite.replace(op, [tensor.cast(rewrite, result, old.type) for result, old in results])
+
+
+def _retype(op: linalg.Structured, operands: Sequence[Value], types: Sequence[Type], rewrite: Rewriter) -> bool:
+    """Run `op` on `operands` as `types`, and make the axes that a loop spans static wherever one of them is."""
+    sizes: dict[int, int] = {}
+    for type, indexing in zip(types, op.indexing_maps):
+        for loop, size in zip(indexing.positions, type.shape if isinstance(type, TensorType) else ()):
+            if loop is not None and size is not None and sizes.setdefault(loop, size) != size:
+                return False  # The op fails if it runs, but the program is valid as long as no type says so.
+    if all(indexing.is_projected_permutation for indexing in op.indexing_maps):
+        types = [
+            tensor.with_shape(type, map(sizes.get, indexing.positions)) if isinstance(type, TensorType) else type
+            for type, indexing in zip(types, op.indexing_maps)
+        ]
+    if all(type is old.type for type, old in zip(types, op.operands)) and tuple(operands) == op.operands:
+        return False
+    retyped = [tensor.cast(rewrite, operand, type) for operand, type in zip(operands, types)]
+    return replace_and_cast(rewrite, op, op.with_operands(retyped))
+
+
+@rule(linalg.Structured)
+def infer_static_sizes(op: linalg.Structured, rewrite: Rewriter) -> bool:
+    """op(cast(x), y) -> cast(op(x, cast(y))): what is known of one operand holds for all that share its loops."""
+    if not op.results:
+        return False
+    operands = [uncast(operand) for operand in op.operands]
+    return _retype(op, operands, [operand.type for operand in operands], rewrite)
+
+
+@rule(tensor.Cast)
+def fold_cast_into_producer(cast: tensor.Cast, rewrite: Rewriter) -> bool:
+    """cast(op outs(x)) -> op outs(cast(x)), for a cast that adds sizes and is sure to run whenever the op does."""
+    op, type = cast.source.producer(linalg.Structured), cast.result.type
+    if not op or type is cast.source.type or not _says_no_less(type, cast.source.type):
+        return False
+    if op.block is not cast.block or not _only_computes(op, cast):
+        return False
+    types = [operand.type for operand in op.operands]
+    types[op.input_count + cast.source.index] = type
+    with rewrite.at(op.block, op):
+        return _retype(op, op.operands, types, rewrite)
+
+
+def _only_computes(start: Operation, end: Operation) -> bool:
+    """Whether nothing from `start` up to `end` may stop the program, as an assert that guards `end` would."""
+    op: Operation | None = start
+    while op is not None and op is not end and is_pure(op):
+        op = op.next
+    return op is end
+
+
+@rule(linalg.Softmax)
+def softmax_of_casts(op: linalg.Softmax, rewrite: Rewriter) -> bool:
+    """softmax(cast(x)) -> cast(softmax(x)), for casts that only forget sizes."""
+    input, output = map(uncast, op.operands)
+    if (input, output) == op.operands or not shaped.shapes_may_agree(input.type, output.type):
+        return False
+    return replace_and_cast(rewrite, op, op.rebuilt(input=input, output=output, result_tensors=[output.type]))
+
+
+@rule(linalg.Structured, linalg.Softmax)
+def look_through_memref_casts(op: linalg.Structured | linalg.Softmax, rewrite: Rewriter) -> bool:
+    """op(memref.cast(x)) -> op(x), if x is ranked."""
+    if op.results or isinstance(op, Primitive):  # The operands of a primitive must have matching types.
+        return False
+    for position, operand in enumerate(op.operands):
+        if (cast := operand.producer(memref.Cast)) and isinstance(cast.source.type, MemRefType):
+            return rewrite.set_operand(op, position, cast.source)
+    return False
