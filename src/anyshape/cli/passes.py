@@ -18,6 +18,16 @@ _ROWS = [
         only_modules=True,
     ),
     Pass(
+        "scf-for-loop-canonicalization",
+        "fold the dims of tensors that a loop keeps the shape of, and the affine.min and max that its bounds decide",
+        "anyshape.simplify.control.loop_bounds:RULES",
+    ),
+    Pass(
+        "anyshape-structure-control-flow",
+        "lower cf branches, scf.parallel, scf.index_switch and other rare ops to the few that the compiler emits",
+        "anyshape.simplify.structure:structure_control_flow",
+    ),
+    Pass(
         "symbol-dce",
         "erase the private functions and globals that nothing refers to",
         "anyshape.simplify.symbols:symbol_dce",

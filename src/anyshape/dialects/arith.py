@@ -383,15 +383,17 @@ class Bitcast(Cast, name="arith.bitcast"):
     widening = 0
 
 
-def literal(value: float, type: Type) -> Literal:
-    """`value`, wrapped or rounded to `type`. A tensor or vector type, which must be static, gives a splat."""
-    if isinstance(type, RankedType):
-        scalar = literal(value, type.element)
-        assert not isinstance(scalar, DenseElements)
-        return DenseElements.from_values(type, [scalar.value])
+def scalar_literal(value: float, type: Type) -> IntegerAttr | FloatAttr:
+    """`value`, wrapped or rounded to `type`."""
     if isinstance(type, FloatType):
         return FloatAttr(round_float(value, type), type)
     return IntegerAttr(wrap_integer(int(value), type), type)
+
+
+def literal(value: float, type: Type) -> Literal:
+    """A scalar literal, or a splat for a tensor or vector type, which must be static."""
+    scalar = scalar_literal(value, type.element)
+    return DenseElements.from_values(type, [scalar.value]) if isinstance(type, RankedType) else scalar
 
 
 def constant(builder: Builder, value: float, type: Type = types.index) -> Value:
@@ -419,3 +421,7 @@ def folded(mixed: Mixed) -> Mixed:
 
 def as_value(builder: Builder, mixed: Mixed) -> Value:
     return constant(builder, mixed) if isinstance(mixed, int) else mixed
+
+
+def negated(builder: Builder, condition: Value) -> Value:
+    return builder.value(XOrI, lhs=condition, rhs=constant(builder, True, condition.type))

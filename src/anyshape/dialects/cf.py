@@ -144,6 +144,8 @@ class Switch(Branch, name="cf.switch", traits=Trait.PURE | Trait.TERMINATOR):
         parser.expect(",", "[", "default")
         default, cases = edge(), []
         while parser.accept(","):
+            if parser.token != "-" and not parser.token[:1].isdigit():
+                raise parser.error("expected the integer of a case")
             cases.append((parser.integer(), edge()))
         parser.expect("]")
         return parser.build(cls, parser.attr_dict(), **cls._fields(flag, default, cases))

@@ -10,12 +10,10 @@ from anyshape.ir.types import (
     FloatType,
     IntegerType,
     MemRefType,
-    RankedType,
     ShapedType,
     TensorType,
     Type,
     UnrankedMemRefType,
-    VectorType,
 )
 from anyshape.symbolic.conditions import equal
 from anyshape.symbolic.sizes import Size
@@ -59,13 +57,6 @@ NO_FLAGS = frozenset[str]()
 FASTMATH_FORMAT = "(`fastmath` `` $fastmath^)? attr-dict `:`"
 
 
-def _form(type: Type) -> object:
-    """All of a type but its element. Scalars all have the same form."""
-    if isinstance(type, VectorType):
-        return VectorType, type.shape, type.scalable_axes
-    return (type.__class__, type.shape if isinstance(type, RankedType) else None) if type.element is not type else None
-
-
 class Elementwise(Shaped, traits=Trait.PURE | Trait.ELEMENTWISE):
     def implied_types(self) -> Iterable[Type]:
         return [self.operands[0].type] * len(self.result_fields)
@@ -89,8 +80,8 @@ class Elementwise(Shaped, traits=Trait.PURE | Trait.ELEMENTWISE):
             raise self.error("requires the same type for all operands")
 
     def verify_same_shape(self, first: Type, second: Type) -> None:
-        if _form(first) != _form(second):
-            raise self.error(f"requires {first} and {second} to have the same shape")
+        if with_element(first, second.element) is not second:
+            raise self.error(f"requires {first} and {second} to differ only in their elements")
 
 
 class IntegerUnary(Elementwise):

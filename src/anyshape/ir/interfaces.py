@@ -127,6 +127,8 @@ def is_dead(op: Operation) -> bool:
     for result in op.results:
         if result.users:
             return False
+    if not op.results and isinstance(op.parent, Op) and Trait.TERMINATOR in op.parent.traits:
+        return False  # It is part of what that terminator yields, as the writes of an scf.forall are.
     return isinstance(op, Op) and Trait.TERMINATOR not in op.traits and is_removable(op)
 
 

@@ -10,7 +10,7 @@ def simplify_control_flow(owner: Operation) -> bool:
     changed = False
     for region in owner.regions:
         if len(region.blocks) > 1:
-            changed |= _erase_unreachable(region) | _erase_dead_arguments(region)
+            changed |= erase_unreachable(region) | _erase_dead_arguments(region)
     return changed
 
 
@@ -22,7 +22,7 @@ def _erase_all(ops: list[Operation]) -> None:
         op.erase()
 
 
-def _erase_unreachable(region: Region) -> bool:
+def erase_unreachable(region: Region) -> bool:
     reachable = set(reachable_blocks(region))
     gone = [block for block in region.blocks if block not in reachable]
     _erase_all([op for block in gone for op in block.ops()])

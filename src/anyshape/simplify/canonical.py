@@ -4,14 +4,22 @@ from anyshape.ir import Operation
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
 from anyshape.simplify import (
+    affine,
     common,
+    control,
     linalg,
+    mixed_radix,
+    scalars,
 )
 
 CANONICAL = (
     RuleSet.of(
         common,
+        affine,
+        mixed_radix,
     )
+    + scalars.RULES
+    + control.RULES
     + linalg.RULES
 )
 

@@ -1,12 +1,13 @@
 """MLIR's affine expressions and maps.
 
-These keep the shape in which they were written, so that they print back unchanged. To reason about one, evaluate it
-on sizes.
+Building one makes the same local simplifications as MLIR's parser and builders, so that it prints in the same form.
+To reason about one, evaluate it on sizes.
 """
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from math import gcd
 from typing import Any, Literal, TypeVar
 
 from anyshape.symbolic.interning import Interned
@@ -16,6 +17,10 @@ Operator = Literal["+", "*", "floordiv", "ceildiv", "mod"]
 
 
 def ceil_div(dividend: Any, divisor: Any) -> Any:
+    if isinstance(dividend, AffineExpr) or isinstance(divisor, AffineExpr):
+        return combine("ceildiv", dividend, divisor)
+    if isinstance(divisor, int) and divisor < 0:
+        return -(-dividend // divisor)
     return (dividend + divisor - 1) // divisor
 
 
@@ -37,6 +42,23 @@ class AffineExpr(Interned):
     def dims(self) -> frozenset[int]:
         """The positions of the dimensions that occur."""
         return frozenset()
+
+    @cached_property
+    def symbols(self) -> frozenset[int]:
+        return frozenset()
+
+    @cached_property
+    def node_count(self) -> int:
+        return 1
+
+    @cached_property
+    def divisor(self) -> int:
+        """A number that always divides the value. It is 0 only if the value is."""
+        return 1
+
+    def replace(self, dims: Sequence["AffineExpr"], symbols: Sequence["AffineExpr"] = ()) -> "AffineExpr":
+        """This expression with another in the place of each dimension and symbol."""
+        return as_affine(self.evaluate(dims, symbols))
 
     def __add__(self, other: "AffineExpr | int") -> "AffineExpr":
         return combine("+", self, other)
@@ -62,12 +84,22 @@ class AffineExpr(Interned):
     def __mod__(self, other: "AffineExpr | int") -> "AffineExpr":
         return combine("mod", self, other)
 
+    def __rfloordiv__(self, other: int) -> "AffineExpr":
+        return combine("floordiv", other, self)
+
+    def __rmod__(self, other: int) -> "AffineExpr":
+        return combine("mod", other, self)
+
 
 class AffineConstant(AffineExpr):
     value: int
 
     def evaluate(self, dims: Sequence[Number], symbols: Sequence[Number] = ()) -> int:
         return self.value
+
+    @cached_property
+    def divisor(self) -> int:
+        return abs(self.value)
 
 
 class AffineDim(AffineExpr):
@@ -87,6 +119,10 @@ class AffineSymbol(AffineExpr):
     def evaluate(self, dims: Sequence[Number], symbols: Sequence[Number] = ()) -> Number:
         return symbols[self.position]
 
+    @cached_property
+    def symbols(self) -> frozenset[int]:
+        return frozenset([self.position])
+
 
 class AffineBinary(AffineExpr):
     operator: Operator
@@ -101,24 +137,120 @@ class AffineBinary(AffineExpr):
     def dims(self) -> frozenset[int]:
         return self.lhs.dims | self.rhs.dims
 
+    @cached_property
+    def symbols(self) -> frozenset[int]:
+        return self.lhs.symbols | self.rhs.symbols
+
+    @cached_property
+    def node_count(self) -> int:
+        return 1 + self.lhs.node_count + self.rhs.node_count
+
+    @cached_property
+    def divisor(self) -> int:
+        if self.operator == "*":
+            return self.lhs.divisor * self.rhs.divisor
+        if self.operator in ("+", "mod"):
+            return gcd(self.lhs.divisor, self.rhs.divisor)
+        exact = isinstance(self.rhs, AffineConstant) and self.rhs.value and self.lhs.divisor % self.rhs.value == 0
+        return self.lhs.divisor // self.rhs.divisor if exact else 1
+
+    def replace(self, dims: Sequence[AffineExpr], symbols: Sequence[AffineExpr] = ()) -> AffineExpr:
+        return combine(self.operator, self.lhs.replace(dims, symbols), self.rhs.replace(dims, symbols))
+
+
+_ZERO = AffineConstant(0)
+_INDEX_RANGE = range(-(2**63), 2**63)
+
 
 def as_affine(value: AffineExpr | int) -> AffineExpr:
     return AffineConstant(value) if isinstance(value, int) else value
 
 
 def combine(kind: Operator, lhs: AffineExpr | int, rhs: AffineExpr | int) -> AffineExpr:
-    """`lhs kind rhs`, with constants folded and kept on the right."""
+    """`lhs kind rhs`, with constants folded and kept on the right. What overflows or divides by zero stays as it is."""
     lhs, rhs = as_affine(lhs), as_affine(rhs)
-    if kind in ("+", "*") and isinstance(lhs, AffineConstant):
-        lhs, rhs = rhs, lhs
-    if isinstance(rhs, AffineConstant) and (kind in ("+", "*") or rhs.value > 0):
-        if isinstance(lhs, AffineConstant):
-            return AffineConstant(_OPERATORS[kind](lhs.value, rhs.value))
-        if (kind, rhs.value) in (("*", 0), ("mod", 1)):
-            return AffineConstant(0)
-        if rhs.value == (0 if kind == "+" else 1):
-            return lhs
+    if isinstance(lhs, AffineConstant) and isinstance(rhs, AffineConstant):
+        defined = kind in ("+", "*") or rhs.value > 0 or (rhs.value < 0 and kind != "mod")
+        if defined and (value := _OPERATORS[kind](lhs.value, rhs.value)) in _INDEX_RANGE:
+            return AffineConstant(value)
+    elif kind in ("+", "*"):
+        if _rank(lhs) > _rank(rhs):
+            lhs, rhs = rhs, lhs
+        if simpler := (_add if kind == "+" else _multiply)(lhs, rhs):
+            return simpler
+        match lhs, rhs:
+            case (AffineDim(first), AffineDim(second)) | (AffineSymbol(first), AffineSymbol(second)) if first > second:
+                lhs, rhs = rhs, lhs
+    elif isinstance(rhs, AffineConstant) and (simpler := _divide(kind, lhs, rhs.value)):
+        return simpler
     return AffineBinary(kind, lhs, rhs)
+
+
+def _rank(expr: AffineExpr) -> int:
+    """Operands with dimensions go first, and constants last."""
+    return 2 if isinstance(expr, AffineConstant) else not expr.dims
+
+
+def _scaled(expr: AffineExpr) -> tuple[AffineExpr, int]:
+    if isinstance(expr, AffineBinary) and expr.operator == "*" and isinstance(expr.rhs, AffineConstant):
+        return expr.lhs, expr.rhs.value
+    return expr, 1
+
+
+def _reassociate(kind: Operator, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr | None:
+    """(x kind constant) kind rhs, with the constant moved outermost."""
+    match lhs, rhs:
+        case AffineBinary(inner, rest, AffineConstant() as first), AffineConstant() if inner == kind:
+            merged = combine(kind, first, rhs)
+            return combine(kind, rest, merged) if isinstance(merged, AffineConstant) else None
+        case AffineBinary(inner, rest, AffineConstant() as first), _ if inner == kind and rest.symbols | rest.dims:
+            return combine(kind, combine(kind, rest, rhs), first)
+    return None
+
+
+def _add(lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr | None:
+    if rhs is _ZERO:
+        return lhs
+    (first, first_factor), (second, second_factor) = _scaled(lhs), _scaled(rhs)
+    if first is second and first_factor + second_factor in _INDEX_RANGE:
+        return first * (first_factor + second_factor)
+    if moved := _reassociate("+", lhs, rhs):
+        return moved
+    match second:
+        case AffineBinary("*", AffineBinary("floordiv", dividend, divisor), factor):
+            if dividend is lhs and factor is divisor and second_factor == -1:
+                return lhs % divisor
+        case AffineBinary("floordiv", dividend, AffineConstant(modulus)) if second is not rhs:
+            if dividend is lhs and modulus == -second_factor > 0:
+                return lhs % modulus
+            if isinstance(lhs, AffineBinary) and lhs.operator == "+" and (tail := _add(lhs.rhs, rhs)):
+                return lhs.lhs + tail
+    return None
+
+
+def _multiply(lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr | None:
+    if isinstance(rhs, AffineConstant) and rhs.value in (0, 1):
+        return lhs if rhs.value else rhs
+    return None if rhs.dims else _reassociate("*", lhs, rhs)
+
+
+def _divide(kind: Operator, lhs: AffineExpr, divisor: int) -> AffineExpr | None:
+    if divisor == 0 or (kind == "mod" and divisor < 0):
+        return None
+    if kind == "mod" and lhs.divisor % divisor == 0:
+        return _ZERO
+    if divisor == 1:
+        return lhs
+    match kind, lhs:
+        case "floordiv" | "ceildiv", AffineBinary("*", term, AffineConstant(factor)) if factor % divisor == 0:
+            return term * (factor // divisor)
+        case "floordiv", AffineBinary("+", first, second) if 0 in (first.divisor % divisor, second.divisor % divisor):
+            return first // divisor + second // divisor
+        case "mod", AffineBinary("+", first, second) if 0 in (first.divisor % divisor, second.divisor % divisor):
+            return (first if first.divisor % divisor else second) % divisor
+        case "mod", AffineBinary("mod", inner, AffineConstant(modulus)) if modulus > 0 and modulus % divisor == 0:
+            return inner % divisor
+    return None
 
 
 class AffineMap(Interned):

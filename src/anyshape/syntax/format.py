@@ -172,7 +172,7 @@ class _FormatReader:
             return e.OperandVariable(field)
         if isinstance(field, Attr):
             self.written_attributes.add(field.key)
-            return e.FlagVariable(field) if field.kind is UNIT else e.AttrVariable(field)
+            return e.FlagVariable(field) if field.kind.wrap is UNIT.wrap else e.AttrVariable(field)
         return e.SuccessorVariable(field) if isinstance(field, Successor | Successors) else e.RegionVariable(field)
 
     def optional_group(self) -> Element:

@@ -77,6 +77,8 @@ class If(Op, name="scf.if", traits=Trait.PURE):
             raise self.error("regions should have no arguments")
         if self.results and self.else_region is None:
             raise self.error("must have an else block if defining values")
+
+    def verify_regions(self) -> None:
         for block in self.branches:
             verify_flow(self, "a branch", block.terminator.operands, "its results", self.results)
 
@@ -165,4 +167,6 @@ class IndexSwitch(Op, name="scf.index_switch", traits=Trait.PURE):
         for region in self.regions:
             if len(region.blocks) != 1 or region.entry.arguments:
                 raise self.error("expects each region to be one block without arguments")
+            if not isinstance(region.entry.last, Yield):
+                raise self.error("expects each region to end with 'scf.yield'")
             verify_flow(self, "a case", region.entry.terminator.operands, "its results", self.results)

@@ -217,6 +217,8 @@ class Parallel(Op, name="scf.parallel", traits=Trait.PURE):
             raise self.error("constant step operand must be positive")
         _verify_space(self, ())
         verify_flow(self, "its initial values", self.init_vals, "its results", self.results)
+        if not isinstance(self.body.last, Reduce):
+            raise self.error("expects its body to end with 'scf.reduce'")
         if len(self.results) != len(self.reduce.reductions):
             raise self.error(f"has {len(self.results)} results but {len(self.reduce.reductions)} reductions")
         verify_flow(self.reduce, "its operands", self.reduce.values, "the loop's results", self.results)
