@@ -1,0 +1,83 @@
+"""Sorting and filtering, as loops that update a tensor of positions in place."""
+
+from collections.abc import Callable
+
+from anyshape.ir import types
+from anyshape.onnx.arrays.control import repeat, repeat_while
+from anyshape.onnx.arrays.loops import tabulate
+from anyshape.onnx.arrays.scalars import Scalar, is_float, is_nan, scalar, smaller, where
+from anyshape.onnx.arrays.sizes import computed, new_size
+from anyshape.onnx.arrays.tensors import Tensor, filled
+from anyshape.onnx.arrays.views import narrow
+from anyshape.symbolic.sizes import Size
+
+Order = Callable[[Scalar, Scalar], Scalar]
+"""Whether the item at one position comes strictly before that at another."""
+
+
+def is_below(a: Scalar, b: Scalar) -> Scalar:
+    """`a < b` in an order that puts NaN above everything."""
+    return (a < b) | (is_nan(b) & ~is_nan(a)) if is_float(a.element) else a < b
+
+
+def by_key(key: Callable[[Scalar], Scalar], descending: bool = False) -> Order:
+    """The order of `key`, with ties left as they are."""
+
+    def precedes(i: Scalar, j: Scalar) -> Scalar:
+        a, b = (key(j), key(i)) if descending else (key(i), key(j))
+        return is_below(a, b) | (~is_below(b, a) & (i < j))
+
+    return precedes
+
+
+class Heap:
+    """A binary heap of the positions below `count`, which yields them in order at O(log count) each."""
+
+    def __init__(self, count: Size, precedes: Order) -> None:
+        self.count = count
+        self.precedes = precedes
+
+    def build(self) -> Tensor:
+        count, parents = computed(self.count), computed(self.count // 2)
+        heap = tabulate([self.count], lambda i: i.to(types.i64))
+        return repeat(parents, lambda i, heap: (self._sift(heap, parents - 1 - i, count),), heap)[0]
+
+    def pop(self, heap: Tensor, popped: Scalar) -> tuple[Scalar, Tensor]:
+        """The next position and the heap without it, after `popped` others."""
+        left = computed(self.count) - 1 - popped
+        first, last = heap.at(0), heap.at(left)
+        return first.to(types.index), self._sift(heap.put([0], last), scalar(0), left)
+
+    def _sift(self, heap: Tensor, start: Scalar, count: Scalar) -> Tensor:
+        def sink(node: Scalar, heap: Tensor) -> tuple[Scalar, Tensor]:
+            left = 2 * node + 1
+            right = smaller(left + 1, count - 1)
+            item, left_item, right_item = (heap.at(k).to(types.index) for k in (node, left, right))
+            goes_right = self.precedes(right_item, left_item)
+            child, child_item = where(goes_right, right, left), where(goes_right, right_item, left_item)
+            swaps = self.precedes(child_item, item)
+            heap = heap.put([node], where(swaps, child_item, item)).put([child], where(swaps, item, child_item))
+            return where(swaps, child, count), heap
+
+        return repeat_while(lambda node, _: 2 * node + 1 < count, sink, start, heap)[1]
+
+
+def first_in_order(count: Size, wanted: Size, precedes: Order) -> Tensor:
+    """The first `wanted` of the positions below `count`, in O(count + wanted * log count)."""
+    order = Heap(count, precedes)
+
+    def step(popped: Scalar, heap: Tensor, found: Tensor) -> tuple[Tensor, Tensor]:
+        position, heap = order.pop(heap, popped)
+        return heap, found.put([popped], position)
+
+    return repeat(wanted, step, order.build(), filled([wanted], 0, types.i64))[1]
+
+
+def positions_where(count: Size, holds: Callable[[Scalar], Scalar]) -> Tensor:
+    """The positions below `count` at which `holds`, in order."""
+
+    def step(i: Scalar, total: Scalar, found: Tensor) -> tuple[Scalar, Tensor]:
+        return total + holds(i).to(types.index), found.put([total], i)
+
+    total, found = repeat(count, step, scalar(0), filled([count], 0, types.i64))
+    return narrow(found, 0, 0, new_size(total))

@@ -1,0 +1,155 @@
+"""Convolutions, plain and transposed."""
+
+import operator
+from collections.abc import Sequence
+
+from anyshape.ir import types
+from anyshape.onnx.arrays.broadcasting import elementwise
+from anyshape.onnx.arrays.folding import sizes_of
+from anyshape.onnx.arrays.loops import Formula, accumulate, dims, element_or_zero, positions, tabulate, transpose
+from anyshape.onnx.arrays.scalars import Operand, Scalar, scalar, where
+from anyshape.onnx.arrays.sizes import agreed, computed
+from anyshape.onnx.arrays.tensors import Tensor, check_rank, count_of
+from anyshape.onnx.arrays.views import along, reshape, with_shape
+from anyshape.onnx.ops.shapes import bordered
+from anyshape.onnx.ops.windows import Ints, Window, halves, indices, padded, windows_of
+from anyshape.onnx.registry import lowers
+from anyshape.symbolic.sizes import Size, maximum
+
+
+def kernel_of(x: Tensor, w: Tensor, kernel_shape: Ints) -> Tensor:
+    """The weights, with whatever `kernel_shape` adds to what is known of their shape."""
+    check_rank(w, x.rank)
+    return with_shape(w, [*w.shape[:2], *(kernel_shape or w.shape[2:])])
+
+
+def convolve(
+    x: Tensor, w: Tensor, windows: Sequence[Window], groups: int, product: Formula = operator.mul, fill: Operand = 0
+) -> Tensor:
+    """One contraction of `x` [batch, channels, ...] with `w` [features, channels / groups, ...]."""
+    (batch, channels, *_), (features, depth, *kernel) = x.shape, w.shape
+    agreed(channels, depth * groups, "the channels of its input and of its weights")
+    x, places = padded(x, windows, fill), [window.count for window in windows]
+    # Loops that one group or one channel to a group would make trivial are left out.
+    group_loop = [groups] if groups > 1 else []
+    feature_loop = [] if group_loop and features == groups else [features // groups]
+    channel_loop = [] if group_loop and depth == 1 else [depth]
+    x = reshape(x, [batch, *group_loop, *channel_loop, *x.shape[2:]])
+    w = reshape(w, [*group_loop, *feature_loop, *channel_loop, *kernel])
+    loops = [batch], group_loop, feature_loop, places, channel_loop, kernel
+    counters = iter(dims(sum(map(len, loops))))
+    n, g, f, o, c, k = ([next(counters) for _ in loop] for loop in loops)
+    reads = x[[*n, *g, *c, *indices(windows, o, k)]], w[[*g, *f, *c, *k]]
+    result = accumulate([batch, *group_loop, *feature_loop, *places], [*channel_loop, *kernel], product, *reads)
+    return reshape(result, [batch, features, *places])
+
+
+def with_bias(y: Tensor, bias: Tensor | None) -> Tensor:
+    return elementwise(operator.add, y, along(with_shape(bias, [y.shape[1]]), 1, y.rank)) if bias else y
+
+
+@lowers("Conv")
+def conv(
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None = None,
+    *,
+    auto_pad: str,
+    group: int,
+    dilations: Ints = None,
+    kernel_shape: Ints = None,
+    pads: Ints = None,
+    strides: Ints = None,
+) -> Tensor:
+    w = kernel_of(x, w, kernel_shape)
+    return with_bias(
+        convolve(x, w, windows_of(x.shape[2:], w.shape[2:], strides, dilations, pads, auto_pad), group), bias
+    )
+
+
+@lowers("ConvTranspose")
+def conv_transpose(
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None = None,
+    *,
+    auto_pad: str,
+    group: int,
+    dilations: Ints = None,
+    kernel_shape: Ints = None,
+    output_padding: Ints = None,
+    output_shape: Ints = None,
+    pads: Ints = None,
+    strides: Ints = None,
+) -> Tensor:
+    w, rank = kernel_of(x, w, kernel_shape), x.rank - 2
+    windows = windows_of(x.shape[2:], w.shape[2:], strides, dilations, pads, auto_pad)
+    whole = _spread_out(x, w, windows, group)
+    low: list[Size] = [0, 0]
+    high: list[Size] = [0, 0]
+    for axis, (window, extra) in enumerate(zip(windows, output_padding or [0] * rank, strict=True)):
+        natural = window.index(window.size - 1, window.taps - 1) + 1 + extra
+        before, after = window.before, window.after
+        if output_shape or auto_pad.startswith("SAME"):
+            excess = natural - (output_shape[axis - rank] if output_shape else window.size * window.stride)
+            before = halves(maximum(excess, 0), auto_pad)[0]
+            after = excess - before
+        low.append(-before)
+        high.append(natural - after - whole.shape[2 + axis])
+    return with_bias(bordered(whole, low, high), bias)
+
+
+def _spread_out(x: Tensor, w: Tensor, windows: Sequence[Window], groups: int) -> Tensor:
+    """The transposed convolution before any cropping.
+
+    Output `q * stride + r` is an ordinary convolution at `q` with the taps that are `r` modulo the stride. Each such
+    phase becomes a feature of one convolution, so no zeros are put between the inputs.
+    """
+    rank, phases = len(windows), [window.stride for window in windows]
+    channels, features = agreed(x.shape[1], w.shape[0], "the channels of its input and of its weights"), w.shape[1]
+    depth = channels // groups
+    steps = [window.dilation if window.stride == 1 else 1 for window in windows]
+    taps = [(window.span - 1) // (window.stride * step) + 1 for window, step in zip(windows, steps)]
+
+    def weight(g: Scalar, f: Scalar, *rest: Scalar) -> Scalar:
+        exists, source = scalar(1, types.i1), []
+        for window, step, count, phase, tap in zip(windows, steps, taps, rest, rest[rank + 1 :]):
+            offset = (computed(count - 1) - tap) * (window.stride * step) + phase
+            source.append(offset // window.dilation)
+            exists &= (source[-1] * window.dilation).equals(offset)
+        return where(exists, element_or_zero(w, [g * computed(depth) + rest[rank], f], source), 0)
+
+    weights = tabulate([groups, features, *phases, depth, *taps], weight)
+    weights = reshape(weights, [groups * features * count_of(phases), depth, *taps])
+    full = [Window(w.size, n, 1, step, (n - 1) * step, (n - 1) * step) for w, n, step in zip(windows, taps, steps)]
+    batch, _, *places = (y := convolve(x, weights, full, groups)).shape
+    y = reshape(y, [batch, groups * features, *phases, *places])
+    interleaved = transpose(y, [0, 1, *(2 + axis + part for axis in range(rank) for part in (rank, 0))])
+    return reshape(interleaved, [batch, groups * features, *map(operator.mul, places, phases)])
+
+
+@lowers("Col2Im")
+def col2im(
+    x: Tensor,
+    image_shape: Tensor,
+    block_shape: Tensor,
+    *,
+    dilations: Ints = None,
+    pads: Ints = None,
+    strides: Ints = None,
+) -> Tensor:
+    image, block = sizes_of(image_shape), sizes_of(block_shape)
+    windows, rank = windows_of(image, block, strides, dilations, pads), len(image)
+    batch, rows, _ = x.shape
+    shape = [batch, rows // count_of(block), *image]
+    columns = reshape(x, [*shape[:2], *block, *(window.count for window in windows)])
+
+    def term() -> Scalar:
+        n, c, *at = positions(2 + 2 * rank)
+        places = []
+        for window, pixel, tap in zip(windows, at, at[rank:]):
+            start = pixel + computed(window.before) - tap * window.dilation
+            places.append(where((start % window.stride).equals(0), start // window.stride, -1))
+        return element_or_zero(columns, [n, c, *at[rank:]], places)
+
+    return accumulate(shape, block, term)
