@@ -1,6 +1,12 @@
 """Small programs emitted straight against the calling convention, to test the runtime without the compiler."""
 
+import mmap
+import os
+import subprocess
+import sys
+import textwrap
 from functools import cache
+from pathlib import Path
 
 from anyshape.codegen import abi, llvm
 from anyshape.codegen.llvm import F32, I64, PTR
@@ -120,3 +126,15 @@ def artifact(cpu="host"):
     weights[:] = WEIGHTS
     machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
     return Artifact(compile_object(module), weights, functions, FAULTS, machine)
+
+
+def run_python(script, **environment):
+    """Runs a script in a new interpreter, in which this module's names and NumPy are imported."""
+    prelude = "import numpy as np\nfrom anyshape import *\nfrom emitted_programs import *\n"
+    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "OPENBLAS_NUM_THREADS": "1"} | environment
+    command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120, check=False)
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE

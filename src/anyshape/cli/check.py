@@ -1,6 +1,6 @@
 """`anyshape check`: runs the functions of a file that hold IREE's `check.expect_*` ops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 import numpy as np
@@ -15,7 +15,7 @@ from anyshape.errors import CompileError, Error, Location
 from anyshape.ir import Operation
 from anyshape.ir.types import FunctionType
 from anyshape.runtime.arguments import Array
-from anyshape.simplify.inline import inline
+from anyshape.simplify.inlining import inline
 
 
 @click.command()
@@ -67,7 +67,7 @@ def _run_test(module: Module, name: str, threads: int | None) -> Iterator[str]:
             yield f"{op.location}: {op.name}: {complaint}"
 
 
-def _return_operands(test: Function, expectations: list[Operation]) -> None:
+def _return_operands(test: Function, expectations: Sequence[Operation]) -> None:
     if not expectations:
         return
     (return_, *others) = test.find(FunctionReturn)

@@ -34,7 +34,7 @@ class _Commands(click.Group):
         except MemoryError:
             message = "error: out of memory"
         click.echo(message, err=True)
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 @click.group("anyshape", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -41,26 +41,24 @@ def bind(signature: Signature, positional: Sequence[object], named: Mapping[str,
 def conform(value: object, spec: TensorSpec) -> Array:
     """`value` as a new view or copy with exactly the type, rank and static sizes of `spec`."""
     dtype = dtype_named(spec.dtype)
-    array = _read(value, spec)
-    if array.dtype.kind in "OSUMm" or array.dtype.names is not None:
-        held = type(array.flat[0]).__name__ if array.size else array.dtype
-        raise InputError(f"{spec.name} must hold {dtype} numbers, but holds {held}")
+    array = _read(value, spec.name)
     if isinstance(value, int | float | list | tuple | range) and not isinstance(value, np.generic):
-        array = _cast_python_numbers(array, dtype, spec.name)
-    elif not _widens_exactly(array.dtype, dtype):
+        array = _cast_python_numbers(value, array, dtype, spec.name)
+    elif array.dtype != dtype and not _widens_exactly(array.dtype, dtype):
+        _require_numbers(array, dtype, spec.name)
         raise InputError(
             f"{spec.name} is {array.dtype.name}, but must be {dtype}; "
             f"converting can change its values, so do it yourself with .astype('{dtype}')"
         )
     _check_shape(array.shape, spec)
-    if array.dtype == np.bool_:
+    if array.dtype.kind == "b":
         array = np.asarray(array.view(np.uint8) != 0)  # NumPy lets any byte but 0 stand for True.
     if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
         array = array.astype(dtype, order="C")
     return array.view(dtype)
 
 
-def _read(value: object, spec: TensorSpec) -> Array:
+def _read(value: object, name: str) -> Array:
     try:
         torch = sys.modules.get("torch")
         if torch and isinstance(value, torch.Tensor):
@@ -68,26 +66,38 @@ def _read(value: object, spec: TensorSpec) -> Array:
             if tensor.dtype == torch.bfloat16:
                 return np.asarray(tensor.view(torch.int16)).view(dtype_named("bfloat16"))
             return np.asarray(tensor)
-        array = np.asarray(value)
-        # NumPy rounds a list to floats if it mixes integers above and below 2**63.
-        if spec.dtype == "uint64" and isinstance(value, list | tuple) and array.dtype.kind == "f":
-            exact = np.array(value, dtype=object)
-            if all(isinstance(number, int) for number in exact.flat):
-                return exact.astype(np.uint64)
-    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
-        raise InputError(f"{spec.name} cannot be read as an array: {error}") from None
-    return array
+        return np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be read as an array: {error}") from None
 
 
-def _cast_python_numbers(numbers: Array, dtype: np.dtype[Any], name: str) -> Array:
+def _require_numbers(array: Array, dtype: np.dtype[Any], name: str) -> None:
+    if array.dtype.kind in "cOSUMmT" or array.dtype.names is not None:
+        for item in array.flat:
+            if not isinstance(item, int | float):
+                raise InputError(f"{name} must hold {dtype} numbers, but holds {type(item).__name__}")
+
+
+def _cast_python_numbers(value: object, numbers: Array, dtype: np.dtype[Any], name: str) -> Array:
     """Python's numbers have no width, so they take the parameter's: floats may round, but nothing may wrap."""
-    if numbers.dtype.kind == "c":
-        raise InputError(f"{name} must hold {dtype} numbers, but holds complex ones")
-    with np.errstate(all="ignore"):
-        cast = numbers.astype(dtype)
-    lost = cast != numbers if dtype.kind in "biu" else np.isfinite(numbers) & ~np.isfinite(cast)
-    if lost.any():
-        raise InputError(f"{name} must be {dtype}, which cannot hold {numbers[lost].flat[0]}")
+    _require_numbers(numbers, dtype, name)
+    is_integer = dtype.kind in "biu"
+    if is_integer and numbers.dtype.kind in "fO":
+        # NumPy rounds a list that mixes integers above and below 2**63, so go back to Python's own.
+        numbers = np.array(value, dtype=object)
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        lost = [number for number in numbers.flat if not low <= number <= high or number != int(number)]
+        cast = numbers if lost else numbers.astype(dtype)
+    else:
+        try:
+            numbers = numbers if is_integer else numbers.astype(np.float64)
+        except OverflowError:
+            raise InputError(f"{name} holds an integer that is too large for any float") from None
+        with np.errstate(all="ignore"):
+            cast = numbers.astype(dtype)
+        lost = list(numbers[cast != numbers if is_integer else np.isfinite(numbers) & ~np.isfinite(cast)][:1])
+    if lost:
+        raise InputError(f"{name} must be {dtype}, which cannot hold {lost[0]}")
     return cast
 
 

@@ -51,14 +51,15 @@ def fetch(key: str) -> Artifact | None:
 
 
 def store(key: str, artifact: Artifact) -> None:
-    size = len(artifact.code) + len(artifact.weights)
+    parts = files.encode(artifact)
+    size = sum(map(len, parts))
     if size > LIMIT:
         return
     with contextlib.suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         _make_room(size)
         # No need to wait for the disk: the checksum exposes an entry that a power cut tore.
-        files.write_atomically(folder() / f"{key}.anyshape", files.encode(artifact), durable=False)
+        files.write_atomically(folder() / f"{key}.anyshape", parts, durable=False)
 
 
 def _make_room(size: int) -> None:

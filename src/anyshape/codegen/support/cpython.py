@@ -3,7 +3,7 @@
 from anyshape.codegen.llvm import I8, I32, I64, PTR, VOID, Array, Struct
 from anyshape.codegen.support.routines import Foreign
 
-_HEAD = {"counts": Array(I64, object.__basicsize__ // 8 - 1), "type": PTR}
+_HEAD = Struct(counts=Array(I64, object.__basicsize__ // 8 - 1), type=PTR).fields
 
 TUPLE_ITEMS_OFFSET = tuple.__basicsize__
 METHOD = Struct(name=PTR, function=PTR, flags=I32, doc=PTR)
