@@ -157,8 +157,10 @@ def _extremum(is_maximum: bool, a: Value, b: Value) -> Value:
     if a.constant is not None:
         a, b = b, a
     if b.constant is not None and not isnan(b.constant):
-        wins_ties = b.constant == 0 and (copysign(1, b.constant) > 0) == is_maximum
-        return (a <= b if is_maximum else a >= b).select(b, a) if wins_ties else pick(b, a)
+        if b.constant != 0 or (copysign(1, b.constant) > 0) != is_maximum:
+            return pick(b, a)
+        if is_maximum:
+            return pick(b, a).binary("fadd", 0)  # Adding 0 turns -0 into 0.
     if is_maximum and f.target.has_avx512 and type.bytes == 64:  # vrange orders the zeros, but passes over a NaN.
         mask, name = f.constant(-1, I16 if type.lanes == 16 else I8), "ps" if type.lanes == 16 else "pd"
         greater, current_rounding = f.constant(5, I32), f.constant(4, I32)

@@ -5,9 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from anyshape.ir import types
-from anyshape.ir.elements import dtype_of
-
 Array = NDArray[Any]
 DType = np.dtype[Any]
 
@@ -33,7 +30,7 @@ def at_least_f32(x: Array) -> Array:
 def rounded(x: Array, dtype: DType) -> Array:
     """The float of `dtype` that is nearest to a float or an integer."""
     x = np.asarray(x)
-    if x.itemsize < 4 or x.dtype == np.float32 or dtype != dtype_of(types.bf16):
+    if x.itemsize < 4 or x.dtype == np.float32 or dtype.kind == "f":
         return x.astype(dtype, copy=False)
     # The way to bf16 leads through wider floats. Rounding to odd at each keeps what decides the last rounding.
     if x.dtype.kind in "iu" and x.itemsize == 8:
@@ -54,7 +51,7 @@ def narrowed(x: Array, dtype: DType, mode: str | None) -> Array:
     if mode == "to_nearest_away":
         is_tie = (found < exact) & (exact - found == np.abs(larger.astype(np.float64)) - exact)
         return np.where(is_tie, larger, nearest)
-    outward = {"toward_zero": np.False_, "upward": x > 0, "downward": x < 0}[mode or ""]
+    outward = np.where(x > 0, mode == "upward", mode == "downward")
     return np.where(outward & (found < exact), larger, np.where(~outward & (found > exact), smaller, nearest))
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, reduce
+from functools import reduce
+from math import prod
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +18,8 @@ from anyshape.ir.types import RankedType
 from anyshape.symbolic.conditions import Condition
 
 Shape = tuple[int, ...]
+_MOST_ELEMENTS = 2**56
+"""NumPy cannot describe an array whose size in bytes overflows, even as a view."""
 
 
 class Held(NamedTuple):
@@ -67,9 +70,8 @@ def executes(*kinds: type[Operation]) -> Callable[[AnExecutor], AnExecutor]:
     return register
 
 
-@cache
-def executor_of(kind: type[Operation]) -> Executor | None:
-    return next((_EXECUTORS[base] for base in kind.__mro__ if base in _EXECUTORS), None)
+def executor_of(op: Operation) -> Executor | None:
+    return next((_EXECUTORS[base] for base in type(op).__mro__ if base in _EXECUTORS), None)
 
 
 def failure(op: Operation, message: str) -> RunError:
@@ -142,11 +144,13 @@ class Frame:
         for result, shape in zip(op.results, shapes):
             if isinstance(result.type, RankedType) and not fits(shape, result.type):
                 raise failure(op, f"'{op.name}' needs a result of type {result.type}, but its shape is {shape}")
+            if prod(filter(None, shape)) > _MOST_ELEMENTS:
+                raise failure(op, f"there is not enough memory for the shape {shape}")
         return shapes
 
     def execute(self, ops: Iterable[Operation]) -> None:
         for op in ops:
-            if (executor := executor_of(type(op))) is None:
+            if (executor := executor_of(op)) is None:
                 raise op.error("cannot be executed")
             self.values.update(zip(op.results, executor(self, op), strict=True))
 

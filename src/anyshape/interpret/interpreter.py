@@ -51,7 +51,7 @@ def evaluate(op: Operation, known: Mapping[Value, ArrayLike]) -> list[Array]:
 def can_evaluate(op: Operation) -> bool:
     """Whether `evaluate` knows this op, all that it contains, and their types."""
     return (
-        executor_of(type(op)) is not None
+        executor_of(op) is not None
         and not isinstance(op, linalg.Index)
         and all(_is_held(value.type) for value in op.captures())
         and all(map(_is_self_contained, op.walk()))
@@ -60,7 +60,7 @@ def can_evaluate(op: Operation) -> bool:
 
 def _is_self_contained(op: Operation) -> bool:
     is_run_by_parent = has_trait(op, Trait.TERMINATOR) or isinstance(op, tensor.ParallelInsertSlice)
-    is_known = is_run_by_parent or executor_of(type(op)) is not None
+    is_known = is_run_by_parent or executor_of(op) is not None
     return is_known and not isinstance(op, _NEEDS_CONTEXT) and all(_is_held(value.type) for value in _defined_by(op))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from anyshape.dialects import arith, cf, linalg, scf, tensor, ub
-from anyshape.interpret.conversions import Array, at_least_f32, rounded
+from anyshape.interpret.conversions import Array, at_least_f32
 from anyshape.interpret.frame import Frame, Held, Output, any_flaws, choose, executes
 from anyshape.interpret.scalars import FORMULAS, compute
 from anyshape.ir import Block, Operation, Trait, Value, types
@@ -160,7 +160,7 @@ def _reduce(frame: Frame, op: linalg.Structured, extents: Sequence[int], combine
             for factor in held
             if factor.flaws is not None
         ]
-        result = Held(rounded(total, init.data.dtype), any_flaws([init.flaws, *flaws]))
+        result = Held(total.astype(init.data.dtype, copy=False), any_flaws([init.flaws, *flaws]))
         results.append(_to_output(result, indexing, extents))
     return results
 

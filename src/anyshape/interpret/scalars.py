@@ -6,7 +6,6 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from anyshape.dialects import affine, arith, math
@@ -76,7 +75,9 @@ def _integer_power(base: Array, exponent: Array) -> Array:
 
 
 def _leading_zeros(op: Operation, x: Array) -> Array:
-    smeared = reduce(lambda bits, step: bits | bits >> (1 << step), range(6), unsigned(x).astype(np.uint64))
+    smeared: Array = unsigned(x)
+    for distance in (1, 2, 4, 8, 16, 32):
+        smeared = smeared | smeared >> distance
     return wrapped(_width(x) - np.bitwise_count(smeared), x.dtype)
 
 
@@ -165,7 +166,8 @@ def _compare_floats(op: arith.CmpF, a: Array, b: Array) -> Any:
 
 
 def _is_normal(op: Operation, x: Array) -> Any:
-    return np.isfinite(x) & (np.abs(x) >= ml_dtypes.finfo(x.dtype).smallest_normal)
+    smallest = 2.0**-126 if x.dtype.name == "bfloat16" else np.finfo(x.dtype).smallest_normal
+    return np.isfinite(x) & (np.abs(x) >= smallest)
 
 
 def _map_results(op: affine.MapOp, *operands: Array) -> list[Array]:
@@ -296,13 +298,21 @@ def _by_zero_or_overflowing(op: Operation, a: Array, b: Array) -> Any:
 
 
 def _by_no_positive_number(op: affine.MapOp | affine.DelinearizeIndex, *operands: Array) -> Any:
-    return reduce(np.logical_or, [divisor <= 0 for divisor in op.divisors(operands)], np.False_)
+    return reduce(np.minimum, op.divisors(operands), np.array(1)) <= 0
 
 
 BAD_DIVISIONS: dict[type[Operation], Formula] = {
-    **dict.fromkeys([arith.DivUI, arith.CeilDivUI, arith.RemUI, arith.RemSI], _by_zero),
-    **dict.fromkeys([arith.DivSI, arith.CeilDivSI, arith.FloorDivSI], _by_zero_or_overflowing),
-    **dict.fromkeys([affine.Apply, affine.Min, affine.Max, affine.DelinearizeIndex], _by_no_positive_number),
+    arith.DivUI: _by_zero,
+    arith.CeilDivUI: _by_zero,
+    arith.RemUI: _by_zero,
+    arith.RemSI: _by_zero,
+    arith.DivSI: _by_zero_or_overflowing,
+    arith.CeilDivSI: _by_zero_or_overflowing,
+    arith.FloorDivSI: _by_zero_or_overflowing,
+    affine.Apply: _by_no_positive_number,
+    affine.Min: _by_no_positive_number,
+    affine.Max: _by_no_positive_number,
+    affine.DelinearizeIndex: _by_no_positive_number,
     math.IPowI: lambda op, base, exponent: (base == 0) & (signed(exponent) < 0),
 }
 """Where the result of an op has no meaning."""

@@ -133,7 +133,7 @@ def _insert_slice(frame: Frame, op: tensor.InsertSlice) -> list[Held]:
 def _picked(frame: Frame, op: tensor.Gather | tensor.Scatter, whole: Held, axes: tuple[int, ...]) -> tuple[Array, ...]:
     """An index for each axis of `whole`. They broadcast to the batch, followed by `whole` with 1 for each of `axes`."""
     coordinates, shape = frame.use(op.indices), whole.data.shape
-    indices = list(np.indices(shape, sparse=True))
+    indices: list[Array] = list(np.indices(shape, sparse=True))
     for position, axis in enumerate(axes):
         index = coordinates[..., position].reshape(coordinates.shape[:-1] + (1,) * len(shape))
         indices[axis] = _within(frame, op, index.astype(np.int64), shape[axis], f"an index within axis {axis}")
