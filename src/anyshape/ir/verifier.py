@@ -39,8 +39,9 @@ def verify_fields(op: Op, results: bool = True, unknown: Collection[Value] = ())
             raise op.error(f"requires the attribute '{attr.key}'")
         if attribute is not None and not attr.kind.accepts(attribute):
             raise op.error(f"attribute '{attr.key}' must be {attr.kind.description}")
-    _verify_values(op, "operand", op.operands, op.operand_fields, op.segments, unknown)
-    if results:
+    if op.operands or op.operand_fields:
+        _verify_values(op, "operand", op.operands, op.operand_fields, op.segments, unknown)
+    if results and (op.results or op.result_fields):
         _verify_values(op, "result", op.results, op.result_fields, (), ())
 
 
@@ -89,7 +90,6 @@ def _verify_op(op: Operation) -> None:
         for region in op.regions:
             _verify_region(op, region)
         if isinstance(op, Op):
-            _verify_terminators(op)
             op.verify_regions()
             if Trait.SYMBOL_TABLE in op.traits:
                 _verify_symbols(op)
@@ -105,8 +105,10 @@ def _verify_structure(op: Op) -> None:
     for field, region in zip(op.region_fields, op.regions):
         if isinstance(field, Body) and len(region.blocks) != 1:
             raise op.error(f"region '{field.name}' must have one block, but has {len(region.blocks)}")
-    if op.implicit_terminator and any(len(region.blocks) > 1 for region in op.regions):
-        raise op.error("regions must have at most one block")
+    if ending := op.implicit_terminator:
+        for region in op.regions:
+            if len(region.blocks) > 1 or not all(isinstance(block.last, ending) for block in region.blocks):
+                raise op.error(f"regions must be one block that ends with '{ending.name}'")
 
 
 def _verify_branch(op: Branch) -> None:
@@ -130,13 +132,6 @@ def _verify_region(owner: Operation, region: Region) -> None:
             _verify_op(op)
         if needs_terminator and isinstance(last := block.last, Op) and Trait.TERMINATOR not in last.traits:
             raise last.error("ends a block, but is not a terminator")
-
-
-def _verify_terminators(op: Op) -> None:
-    if expected := op.implicit_terminator:
-        for block in (block for region in op.regions for block in region.blocks):
-            if not isinstance(block.last, expected):
-                raise op.error(f"regions must end with '{expected.name}', not with '{block.terminator.name}'")
 
 
 def symbol_name(op: Operation) -> str | None:

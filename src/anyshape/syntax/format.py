@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from anyshape.ir import Op, Region, Value
+from anyshape.ir import Block, Op, Region, Value
 from anyshape.ir.constraints import UNIT
 from anyshape.ir.fields import Attr, Field, IndexList, OperandField, Regions, Successor, Successors, ValueField
 from anyshape.syntax import elements as e
@@ -66,7 +66,8 @@ class Format:
         for field in kind.operand_fields:
             if isinstance(field, IndexList):
                 operands += held.get(field, ())
-                parsed.attributes.setdefault(field.static, field.split(())[0])
+                if field.static not in parsed.attributes:
+                    parsed.attributes[field.static], _ = field.split(())
             elif field in types:
                 operands += parser.resolve_all(held.get(field, ()), types[field])
             else:
@@ -81,7 +82,9 @@ class Format:
         regions: list[Region] = []
         for part in kind.region_fields:
             regions += held.get(part) or (() if isinstance(part, Regions) else [Region()])
-        successors = [block for target in kind.successor_fields for block in held.get(target, ())]
+        successors: list[Block] = []
+        for target in kind.successor_fields:
+            successors += held.get(target, ())
         segments = tuple([len(held.get(field, ())) for field in kind.operand_fields]) if kind.is_segmented else ()
         op = kind(operands, results if typed else (), parsed.attributes, regions, parser.location, segments, successors)
         return parser.finish(op, typed)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from anyshape.ir import types
@@ -50,15 +50,19 @@ def enum_kind(description: str, cases: Sequence[str], type: Type = types.i64) ->
     )
 
 
-def _words(name: str, attr: Any) -> list[str]:
-    """The words of `#name<a, b>`, or none if `attr` is anything else."""
-    if not isinstance(attr, OpaqueAttr) or not attr.text.startswith(f"#{name}<"):
-        return []
-    return [word.strip() for word in attr.text[len(name) + 2 : -1].split(",")]
+def _words(name: str, text: str) -> list[str]:
+    """The words of `#name<a, b>`. Any other text gives one empty word."""
+    inner = text[len(name) + 2 : -1] if text.startswith(f"#{name}<") else ""
+    return [word.strip() for word in inner.split(",")]
 
 
 def dialect_enum_kind(name: str, cases: Sequence[str]) -> AttrKind[str]:
     """`#name<case>`, written as `<case>`."""
+
+    @lru_cache
+    def case_in(text: str) -> str | None:
+        words = _words(name, text)
+        return words[0] if len(words) == 1 and words[0] in cases else None
 
     def parse(parser: Parser) -> str:
         parser.accept(f"#{name}")
@@ -69,8 +73,8 @@ def dialect_enum_kind(name: str, cases: Sequence[str]) -> AttrKind[str]:
 
     return Spelled(
         f"a #{name} of {', '.join(cases)}",
-        lambda attr: len(words := _words(name, attr)) == 1 and words[0] in cases,
-        cache(lambda attr: _words(name, attr)[0]),
+        lambda attr: isinstance(attr, OpaqueAttr) and case_in(attr.text) is not None,
+        lambda attr: case_in(attr.text) or "",
         lambda case: OpaqueAttr(f"#{name}<{case}>"),
         parse,
         lambda _, case: f"<{case}>",
@@ -97,8 +101,8 @@ def flags_kind(name: str, flags: Sequence[str], all: str = "", separator: str = 
 
     return Spelled(
         f"a #{name} of {', '.join(meanings)}",
-        lambda attr: bool(words := _words(name, attr)) and meanings.keys() >= set(words),
-        lambda attr: union(_words(name, attr)),
+        lambda attr: isinstance(attr, OpaqueAttr) and meanings.keys() >= set(_words(name, attr.text)),
+        lambda attr: union(_words(name, attr.text)),
         lambda held: OpaqueAttr(f"#{name}{text(held)}"),
         parse,
         lambda _, held: text(held),

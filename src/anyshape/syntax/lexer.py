@@ -137,7 +137,7 @@ class Lexer:
         """An integer without a sign."""
         token = self.token
         if not is_number(token) or "." in token:
-            raise self.expected("an integer")
+            raise self.error(self._complaint("an integer"))
         if len(token) > limits.NUMBER_LENGTH:
             raise self.error(f"a number is longer than the limit of {limits.NUMBER_LENGTH} digits")
         return int(self.advance(), 16 if token.startswith("0x") else 10)

@@ -1,6 +1,7 @@
 """Reads ops, blocks and regions. An op's own syntax is its `format`, or its `parse` method."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from anyshape.errors import UNKNOWN, CompileError
@@ -17,6 +18,8 @@ from anyshape.syntax.scopes import ScopeParser, Use
 from anyshape.syntax.source import Source
 
 Declared = TypeVar("Declared", bound=Op)
+_SHORT = 80
+"""The most tokens in a dictionary that is worth remembering."""
 
 
 class Dialects(Protocol):
@@ -40,6 +43,7 @@ class Parser(ScopeParser):
         """The op being read, if that is in its custom form."""
         self._default_dialect = "builtin"
         self._stated_locations: list[tuple[Operation, LocationAttr]] = []
+        self._dictionaries: dict[tuple[str, ...], dict[str, Attribute]] = {}
 
     def file(self) -> Block:
         """The ops at the top level of the source."""
@@ -104,16 +108,33 @@ class Parser(ScopeParser):
 
     def _custom(self) -> Operation:
         kinds, start = self._op_name(), self.position
-        for self._kind in kinds[:-1]:
-            try:
-                return syntax_of(self._kind).parse(self)
-            except CompileError:
+        if len(kinds) > 1:
+            depth = self.depth
+            for self._kind in kinds[:-1]:
+                with suppress(CompileError):
+                    return self._check(syntax_of(self._kind).parse(self), typed=True)
                 self.seek(start)
+                self.depth = depth
         self._kind = kinds[-1]
         op = syntax_of(self._kind).parse(self)
         if self._forward and Trait.ISOLATED in op.traits and op.regions and (error := self.undeclared(start)):
             raise error
         return op
+
+    def attr_dict(self) -> dict[str, Attribute]:
+        """Models repeat a few dictionaries thousands of times, so each is read once and then known by its tokens."""
+        if self.token != "{":
+            return {}
+        if self.location is UNKNOWN or "}" not in (ahead := self.tokens[self.position : self.position + _SHORT]):
+            return super().attr_dict()
+        key, end = tuple(ahead[: ahead.index("}")]), self.position + ahead.index("}") + 1
+        if key not in self._dictionaries:
+            entries = super().attr_dict()
+            if self.position != end:
+                return entries
+            self._dictionaries[key] = entries
+        self.seek(end)
+        return self._dictionaries[key].copy()
 
     def _generic(self) -> Operation:
         at, name, self._kind = self.position, self.string(), Op
@@ -182,13 +203,18 @@ class Parser(ScopeParser):
         return self.finish(*kind.assemble(self.location, attributes or {}, fields))
 
     def finish(self, op: Declared, typed: bool) -> Declared:
-        """Check what the text has stated of `op`, and derive the rest from it."""
+        """Derive what the text has left implicit, if anything, once the rest is checked."""
         op.attributes.pop(SEGMENT_SIZES, None)
+        if not typed or type(op).complete is not Op.complete:
+            self._check(op, typed)
+            op.finish(typed)
+        return op
+
+    def _check(self, op: Declared, typed: bool) -> Declared:
         try:
             verify_fields(op, results=typed, unknown=self.untyped)
-            op.finish(typed)
         except CompileError:
-            op.set_operands(())
+            op.set_operands(())  # Reading may go on, as another kind of op.
             raise
         return op
 
