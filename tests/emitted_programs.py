@@ -117,21 +117,24 @@ def poke(module):
     return Signature("poke", "poke", (scalar("size"), scalar("offset")), (), 1)
 
 
+def emit(cpu="host"):
+    module = llvm.Module(Target.named(cpu))
+    return module, (scale(module), tasks(module), meet(module), poke(module), *(echo(module, name) for name in ECHOED))
+
+
 @cache
 def artifact(cpu="host"):
-    target = Target.named(cpu)
-    module = llvm.Module(target)
-    functions = (scale(module), tasks(module), meet(module), poke(module), *(echo(module, name) for name in ECHOED))
+    module, functions = emit(cpu)
+    target = module.target
     weights = allocate_weights(len(WEIGHTS))
     weights[:] = WEIGHTS
     machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
     return Artifact(compile_object(module), weights, functions, FAULTS, machine)
 
 
-def run_python(script, **environment):
-    """Runs a script in a new interpreter, in which this module's names and NumPy are imported."""
-    prelude = "import numpy as np\nfrom anyshape import *\nfrom emitted_programs import *\n"
-    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "OPENBLAS_NUM_THREADS": "1"} | environment
+def run_python(script, prelude="import numpy as np\nfrom anyshape import Program\nfrom emitted_programs import *\n"):
+    """Runs a script in a new interpreter, by default with this module's names."""
+    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
     return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120, check=False)
 

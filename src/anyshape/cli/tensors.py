@@ -1,6 +1,7 @@
 """Tensors on the command line: literals, and NumPy's files."""
 
 import io
+import os
 import re
 import zipfile
 from collections.abc import Sequence
@@ -34,9 +35,7 @@ def read_inputs(texts: Sequence[str], signature: Signature) -> list[Array]:
     named: dict[str, object] = {}
     unnamed: list[object] = []
     for text in texts:
-        name, _, rest = text.partition("=")
-        if not rest or (name not in names and (_LITERAL.fullmatch(text) or Path(text).is_file())):
-            name, rest = "", text
+        name, rest = _split_name(text, names)
         value = _read_tensor(rest)
         if isinstance(value, dict):
             given = _match_archive(value, [name] if name else names, rest)
@@ -55,11 +54,18 @@ def read_inputs(texts: Sequence[str], signature: Signature) -> list[Array]:
     return list(map(conform, bind(signature, (), named), signature.inputs))
 
 
+def _split_name(text: str, names: Sequence[str]) -> tuple[str, str]:
+    """Literals and paths may hold an `=` too. What can only be a misspelt name is kept, to be reported."""
+    name, _, rest = text.partition("=")
+    is_tensor = _LITERAL.fullmatch(rest) or (os.path.isfile(rest) and not os.path.isfile(text))
+    return (name, rest) if rest and (name in names or is_tensor) else ("", text)
+
+
 def _read_tensor(text: str) -> object:
     if literal := _LITERAL.fullmatch(text):
         return _read_literal(text, *literal.groups())
-    if text.lower().endswith(_FILE_SUFFIXES) or Path(text).is_file():
-        return _read_file(text.removeprefix("@"))
+    if text.lower().endswith(_FILE_SUFFIXES) or os.path.isfile(text):
+        return _read_file(text)
     try:
         return _read_number(text)
     except InputError:
