@@ -53,11 +53,13 @@ def before_guard_page(array):
     return copy
 
 
-def elementwise(module, lanes, kernels):
+def elementwise(module, lanes, kernels, treatment="plain"):
     """For each (emit, input arrays, output dtypes), the arrays that `emit` makes from so many elements at a time."""
     for number, (emit, inputs, dtypes) in enumerate(kernels):
         parameters = {f"p{position}": llvm.PTR for position in range(len(inputs) + len(dtypes))}
-        f = module.function(f"f{number}", llvm.VOID, {"size": llvm.I64, **parameters}, exported=True)
+        f = module.function(
+            f"f{number}", llvm.VOID, {"size": llvm.I64, **parameters}, exported=True, treatment=treatment
+        )
         size, *pointers = f.arguments
         with f.loop(0, size, lanes) as i:
             stored = [memory_type(element_of(array.dtype)) for array in inputs]

@@ -9,6 +9,7 @@ from native_code import elementwise, every_target
 
 from anyshape.codegen import elements, scalar_ops
 from anyshape.codegen.llvm import Module
+from anyshape.codegen.target import Target
 from anyshape.dialects import affine, arith, math
 from anyshape.dialects.elementwise import Elementwise
 from anyshape.errors import CompileError
@@ -78,7 +79,7 @@ def is_valid(op):
     return True
 
 
-def run_natively(target, lanes, cases):
+def run_natively(target, lanes, cases, treatment):
     """For each (op, arrays, constant last operand or None): the op's results, and where it divided badly."""
 
     def emitter(op, constant):
@@ -97,7 +98,7 @@ def run_natively(target, lanes, cases):
         (emitter(op, constant), arrays, [dtype_of(result.type) for result in op.results] + [bool])
         for op, arrays, constant in cases
     ]
-    return elementwise(Module(target), lanes, kernels)
+    return elementwise(Module(target), lanes, kernels, treatment)
 
 
 def check(op, arrays, found):
@@ -124,8 +125,8 @@ def grid(columns):
     return [axis.ravel() for axis in np.meshgrid(*columns)]
 
 
-def compare(target, lanes, cases):
-    for (op, arrays, _), found in zip(cases, run_natively(target, lanes, cases)):
+def compare(target, lanes, cases, treatment="plain"):
+    for (op, arrays, _), found in zip(cases, run_natively(target, lanes, cases, treatment)):
         check(op, arrays, found)
 
 
@@ -140,12 +141,22 @@ def test_every_op_is_in_both_tables():
     assert all(scalar_ops.can_lower(next(instances(kind))) for kind in KINDS)
 
 
-@every_target
-@pytest.mark.parametrize("vector", [False, True], ids=["scalar", "vector"])
-def test_against_the_interpreter(target, vector):
+@pytest.mark.parametrize(
+    ("cpu", "lanes", "treatment"),
+    [
+        ("x86-64", 1, "cold"),
+        ("aarch64", 1, "cold"),
+        ("host", 1, "plain"),
+        ("x86-64", 4, "plain"),
+        ("aarch64", 4, "plain"),
+        ("x86-64-v3", 8, "plain"),
+        ("x86-64-v4", 16, "plain"),
+    ],
+)
+def test_against_the_interpreter(cpu, lanes, treatment):
     ops = [op for kind in KINDS for op in instances(kind)]
     cases = [(op, grid([edge_values(value.type, len(op.operands)) for value in op.operands]), None) for op in ops]
-    compare(target, target.lanes(4) if vector else 1, cases)
+    compare(Target.named(cpu), lanes, cases, treatment)
 
 
 @every_target

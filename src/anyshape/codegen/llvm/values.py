@@ -75,6 +75,8 @@ class Value:
     def binary(self, instruction: str, other: Operand) -> Value:
         """Any two-operand instruction that cannot trap, exactly as named."""
         a, b = self.paired(other)
+        if a.type.bits == 1 and instruction in ("shl", "ashr", "lshr"):
+            return a  # The count can only be 0, and LLVM's quick selector for AArch64 aborts on such a shift.
         if a.constant is not None and b.constant is None and instruction in _COMMUTATIVE:
             a, b = b, a
         if b.constant is not None and instruction in _FOLDS:
