@@ -38,10 +38,9 @@ def apply_rules(root: Operation, rules: RuleSet, *, hoist: bool = True) -> bool:
     for done in range(_ROUNDS):
         if hoist:
             hoist_constants(root)
-        ops = root.descendants()
-        changed = _run_round(root, ops, rules)
-        for op in (root, *ops):
-            if op.regions and (op.block or op is root):
+        changed = _run_round(root, root.descendants(), rules)
+        for op in (*reversed(root.descendants()), root):  # Inner first, since a region may erase the ops in it.
+            if op.regions:
                 changed |= simplify_control_flow(op)
         if not changed:
             return done > 0
