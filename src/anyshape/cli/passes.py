@@ -18,6 +18,28 @@ _ROWS = [
         only_modules=True,
     ),
     Pass(
+        "resolve-shaped-type-result-dims",
+        "restate each dim of an op's result in terms of that op's operands",
+        "anyshape.simplify.dims:RESOLVE",
+        ignored=["error-on-pattern-iteration-limit"],
+    ),
+    Pass(
+        "resolve-ranked-shaped-type-result-dims",
+        "the same as resolve-shaped-type-result-dims, since one shape rule serves both",
+        "anyshape.simplify.dims:RESOLVE",
+        ignored=["error-on-pattern-iteration-limit"],
+    ),
+    Pass(
+        "iree-fold-dim-over-shape-carrying-op",
+        "fold dims of the results of ops whose operands include their sizes",
+        "anyshape.simplify.dims:OVER_SHAPE_CARRIERS",
+    ),
+    Pass(
+        "anyshape-lower-tensor-ops",
+        "restate generate, splat, gather, scatter and the flow ops with linalg.generic, loops and slices",
+        "anyshape.simplify.tensor_lowering:RULES",
+    ),
+    Pass(
         "scf-for-loop-canonicalization",
         "fold the dims of tensors that a loop keeps the shape of, and the affine.min and max that its bounds decide",
         "anyshape.simplify.control.loop_bounds:RULES",
@@ -58,6 +80,13 @@ _ROWS = [
         "anyshape-drop-unused-operands",
         "remove the inputs, inits and results that a linalg.generic does not need",
         "anyshape.simplify.unused_operands",
+    ),
+    Pass(
+        "anyshape-resolve-shapes",
+        "inline, make every size arithmetic on the inputs' sizes, and check at entry what cannot be proved",
+        "anyshape.shapes.resolve:inline_and_resolve",
+        options=["check-limits"],
+        only_modules=True,
     ),
     Pass(
         "iree-dispatch-creation-clone-producers-into-dispatch-regions",

@@ -1,6 +1,7 @@
 """The part of IREE's `flow` dialect that marks dispatches and ties tensors to their dynamic sizes."""
 
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from anyshape.dialects import shaped
 from anyshape.dialects.shaped import Shapes, verify_count
@@ -10,6 +11,7 @@ from anyshape.ir.elements import DenseElements
 from anyshape.ir.fields import Attr, Body, Operand, Operands, RegionField, Result, Results
 from anyshape.ir.interfaces import ShapeCarrying, ShapeContext, Shaped
 from anyshape.ir.types import Type, index
+from anyshape.syntax import Parser, Printer
 
 ELEMENTS = AttrKind[DenseElements](
     "a tensor constant", lambda attr: isinstance(attr, DenseElements), lambda attr: attr, lambda attr: attr
@@ -29,6 +31,43 @@ class DispatchRegion(ShapeCarrying, name="flow.dispatch.region", traits=Trait.PU
     result = Results(RANKED_TENSOR)
     body = Body()
     workgroup_count = RegionField()
+    implicit_terminator = Return
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def indices(bracket: str) -> list[Value]:
+            return parser.delimited(bracket, lambda: parser.value(index)) if parser.token == bracket else []
+
+        workload = indices("[")
+        results = parser.delimited("(", lambda: (parser.type(), indices("{"))) if parser.accept("->") else []
+        attributes, body, count = parser.attr_dict_with_keyword(), parser.region(), None
+        if parser.accept("count"):
+            arguments = parser.delimited("(", parser.argument)
+            if parser.arrow_types() != [index] * 3:
+                raise parser.op_error("needs a count region that returns three indices")
+            count = parser.region(arguments)
+        return parser.build(
+            cls,
+            attributes,
+            workload=workload,
+            result=[type for type, _ in results],
+            result_dims=[size for _, sizes in results for size in sizes],
+            body=body,
+            workgroup_count=count,
+        )
+
+    def print(self, printer: Printer) -> str:
+        def sized(result: Value) -> str:
+            sizes = self.carried_sizes(result)
+            return printer.type(result.type) + (f"{{{printer.values(sizes)}}}" if sizes else "")
+
+        text = f"[{printer.values(self.workload)}]" if self.workload else ""
+        text += f" -> ({', '.join(map(sized, self.results))}){printer.attr_dict(self, keyword=True)}"
+        text += f" {printer.region(self.body, terminator=bool(self.results))}"
+        if (count := self.workgroup_count).blocks:
+            arguments = ", ".join(map(printer.argument, count.entry.arguments))
+            text += f" count({arguments}) -> (index, index, index) {printer.region(count, False, True)}"
+        return text
 
     def carried_sizes(self, result: Value) -> Sequence[Value]:
         start = sum(len(earlier.ranked.dynamic_axes) for earlier in self.results[: result.index])
@@ -40,14 +79,14 @@ class DispatchRegion(ShapeCarrying, name="flow.dispatch.region", traits=Trait.PU
     def verify(self) -> None:
         verify_count(self, "dynamic sizes", self.result_dims, sum(len(r.ranked.dynamic_axes) for r in self.results))
         verify_count(self, "block arguments", self.body.arguments, 0)
-        if not isinstance(self.body.last, Return):
-            raise self.error("needs a body that ends in 'flow.return'")
+
+    def verify_regions(self) -> None:
         if list(self.implied_types()) != [result.type for result in self.results]:
             raise self.error("has a body that returns other types than those of the results")
         for block in self.workgroup_count.blocks[:1]:
             if [argument.type for argument in block.arguments] != [index] * len(self.workload):
                 raise self.error("needs a count region with an index argument for each workload operand")
-            if isinstance(block.last, Return) and [value.type for value in block.last.values] != [index] * 3:
+            if [value.type for value in block.terminator.operands] != [index] * 3:
                 raise self.error("needs a count region that returns three indices")
 
     def shape_rule(self, context: ShapeContext) -> Shapes:
@@ -59,9 +98,7 @@ class TensorTieShape(shaped.Sized, name="flow.tensor.tie_shape", traits=Trait.PU
     dynamic_dims = Operands(INDEX)
     result = Result(RANKED_TENSOR)
     format = "$operand attr-dict `:` type($operand) (`` `{` $dynamic_dims^ `}`)?"
-
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.dynamic_dims
+    sizes_field = "dynamic_dims"
 
     def implied_types(self) -> Iterable[Type]:
         return [self.operand.type]
@@ -86,9 +123,7 @@ class TensorReshape(shaped.Sized, name="flow.tensor.reshape", traits=Trait.PURE)
         "$source `:` type($source) (`` `{` $source_dims^ `}`)? `->` type($result) (`` `{` $result_dims^ `}`)?"
         " attr-dict-with-keyword"
     )
-
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.result_dims
+    sizes_field = "result_dims"
 
     def verify(self) -> None:
         super().verify()
@@ -107,9 +142,7 @@ class TensorEmpty(shaped.Sized, name="flow.tensor.empty", traits=Trait.PURE):
     result_dims = Operands(INDEX)
     result = Result(RANKED_TENSOR)
     format = "`:` type($result) (`` `{` $result_dims^ `}`)? attr-dict-with-keyword"
-
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.result_dims
+    sizes_field = "result_dims"
 
 
 class TensorSplat(shaped.Sized, name="flow.tensor.splat", traits=Trait.PURE):
@@ -117,9 +150,7 @@ class TensorSplat(shaped.Sized, name="flow.tensor.splat", traits=Trait.PURE):
     result_dims = Operands(INDEX)
     result = Result(RANKED_TENSOR)
     format = f"$value {TensorEmpty.format}"
-
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.result_dims
+    sizes_field = "result_dims"
 
     def verify(self) -> None:
         super().verify()

@@ -1,11 +1,11 @@
 """The part of the `memref` dialect that bears on shapes. These ops are read, checked and folded, but never run."""
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from anyshape.dialects import shaped
 from anyshape.dialects.shaped import may_agree, static_product, static_shape, static_sum, verify_count
-from anyshape.ir import Op, Trait, Value
+from anyshape.ir import Mixed, Op, Trait, Value
 from anyshape.ir.attributes import AffineMapAttr, IntegerAttr, StridedLayoutAttr
 from anyshape.ir.constraints import I64, INDEX, MEMREF, RANKED_MEMREF, AttrKind, Constraint, integer_kind
 from anyshape.ir.fields import Attr, Operand, Operands, OptionalAttr, Result
@@ -55,6 +55,16 @@ def _scaled(first: int | None, second: int | None) -> int | None:
     return 0 if 0 in (first, second) else static_product((first, second))
 
 
+def subview_type(
+    source: Value, offsets: Sequence[Mixed], sizes: Sequence[Mixed], strides: Sequence[Mixed], dropped: Sequence[int]
+) -> MemRefType:
+    base, kept = strided_layout(source), [axis for axis in range(len(sizes)) if axis not in dropped]
+    offset = static_sum([base.offset, *map(_scaled, static_shape(offsets), base.strides)])
+    steps = list(map(_scaled, static_shape(strides), base.strides))
+    layout = StridedLayoutAttr(tuple(steps[axis] for axis in kept), offset)
+    return view_type(source.type, static_shape(sizes[axis] for axis in kept), layout)
+
+
 STRIDED = Constraint("a memref with a strided layout", lambda type: layout_of(type) is not None)
 BOOL = integer_kind("a boolean", i1)
 ALIGNMENT = AttrKind[int](
@@ -81,9 +91,6 @@ class Allocation(shaped.Sized, traits=Trait.ALLOCATES):
     result = Result(RANKED_MEMREF)
     format = "`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($result)"
 
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.dynamic_sizes
-
     def verify(self) -> None:
         super().verify()
         assert isinstance(self.result.type, MemRefType)
@@ -98,10 +105,12 @@ class Allocation(shaped.Sized, traits=Trait.ALLOCATES):
 
 
 class Alloc(Allocation, name="memref.alloc"):
-    pass
+    result_name = "alloc"
 
 
 class Alloca(Allocation, name="memref.alloca"):
+    result_name = "alloca"
+
     def verify(self) -> None:
         if all(op.name == "builtin.module" for op in self.ancestors() if op is not self):
             raise self.error("must be inside a function, whose return frees it")
@@ -163,11 +172,7 @@ class Cast(shaped.Cast, name="memref.cast"):
         if source.layout == result.layout:
             return True
         old, new = layout_of(source), layout_of(result)
-        if old is None or new is None:
-            return False
-        # No step is ever taken along an axis of size 1.
-        stepped = [axis for axis, sizes in enumerate(zip(source.shape, result.shape)) if 1 not in sizes]
-        return may_agree(*([layout.offset, *(layout.strides[axis] for axis in stepped)] for layout in (old, new)))
+        return bool(old and new and may_agree((old.offset, *old.strides), (new.offset, *new.strides)))
 
 
 class Reshape(shaped.Reshape, name="memref.reshape", traits=Trait.READS):
@@ -185,20 +190,10 @@ class Reshape(shaped.Reshape, name="memref.reshape", traits=Trait.READS):
 class SubView(shaped.ReadSlice, name="memref.subview"):
     source = Operand(STRIDED)
     result = Result(STRIDED)
-
-    @property
-    def full_layout(self) -> StridedLayoutAttr:
-        """The layout of the view, before any axis is left out."""
-        base = strided_layout(self.source)
-        offset = static_sum([base.offset, *map(_scaled, static_shape(self.offsets), base.strides)])
-        return StridedLayoutAttr(tuple(map(_scaled, static_shape(self.strides), base.strides)), offset)
+    result_name = "subview"
 
     def type_without(self, dropped: Sequence[int]) -> MemRefType:
-        layout, sizes = self.full_layout, static_shape(self.sizes)
-        kept = [axis for axis in range(len(sizes)) if axis not in dropped]
-        strides = tuple(layout.strides[axis] for axis in kept)
-        shape = tuple(sizes[axis] for axis in kept)
-        return view_type(self.source.type, shape, StridedLayoutAttr(strides, layout.offset))
+        return subview_type(self.source, self.offsets, self.sizes, self.strides, dropped)
 
     def _dropped_by_layout(self) -> tuple[int, ...] | None:
         """Sizes do not say which of several unit axes are left out, but the strides that remain do."""
@@ -222,3 +217,46 @@ class SubView(shaped.ReadSlice, name="memref.subview"):
         super().verify()
         if self._dropped_by_layout() is None:
             raise self.error(f"gives a {self.type_without(())}, whose layout is not that of {self.result.type}")
+
+
+class ExpandShape(shaped.ExpandShape, name="memref.expand_shape"):
+    src = Operand(STRIDED)
+    result = Result(STRIDED)
+    result_name = "expand_shape"
+
+    def verify(self) -> None:
+        super().verify()
+        shape, steps = self.result.ranked.shape, strided_layout(self.src).strides
+        strides = [
+            static_product([step, *shape[axis + 1 : group[-1] + 1]])
+            for group, step in zip(self.reassociation, steps)
+            for axis in group
+        ]
+        _verify_strides(self, strides or [1] * len(shape))
+
+
+class CollapseShape(shaped.CollapseShape, name="memref.collapse_shape"):
+    src = Operand(STRIDED)
+    result = Result(STRIDED)
+    result_name = "collapse_shape"
+
+    def verify(self) -> None:
+        super().verify()
+        shape, steps = self.src.ranked.shape, strided_layout(self.src).strides
+        strides = []
+        for group in self.reassociation:
+            stepped = [axis for axis in group if shape[axis] != 1] or [group[0]]
+            for outer, inner in pairwise(stepped):
+                if not may_agree([steps[outer]], [static_product([steps[inner], shape[inner]])]):
+                    raise self.error(f"cannot merge axes {outer} and {inner}, which are not contiguous")
+            # An inner axis of unknown size may have size 1, and then its stride is arbitrary.
+            strides.append(None if shape[stepped[-1]] is None and stepped[-1] != group[0] else steps[stepped[-1]])
+        _verify_strides(self, strides)
+
+
+def _verify_strides(op: shaped.Reassociate, strides: Iterable[int | None]) -> None:
+    """The result has these strides, or keeps the default layout of its source."""
+    assert isinstance(op.src.type, MemRefType)
+    layout = op.src.type.layout and StridedLayoutAttr(tuple(strides), strided_layout(op.src).offset)
+    if op.result.type is not (expected := view_type(op.src.type, op.result.ranked.shape, layout)):
+        raise op.error(f"gives a {expected}, not a {op.result.type}")

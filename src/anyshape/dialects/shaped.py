@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import prod
+from typing import ClassVar, TypeVar
 
 from anyshape.ir import Mixed, Op, Trait, Value
 from anyshape.ir.constraints import I64, INDEX, Constraint, array_kind
@@ -11,6 +12,7 @@ from anyshape.ir.types import IndexType, IntegerType, RankedType, StaticShape, T
 from anyshape.symbolic.conditions import all_of, any_of, at_most, equal, less
 from anyshape.symbolic.sizes import Size
 
+Extent = TypeVar("Extent")
 Shapes = Sequence[Sequence[Size]]
 Reassociation = tuple[tuple[int, ...], ...]
 """For each axis of the collapsed side, the run of axes that it is on the expanded side."""
@@ -51,6 +53,16 @@ def shapes_may_agree(first: Type, second: Type) -> bool:
     if isinstance(first, RankedType) and isinstance(second, RankedType):
         return may_agree(first.shape, second.shape)
     return True
+
+
+def refines(precise: Sequence[int | None], loose: Sequence[int | None]) -> bool:
+    """Whether `precise` states every number that `loose` does."""
+    return len(precise) == len(loose) and all(b is None or a == b for a, b in zip(precise, loose))
+
+
+def merged(first: Sequence[int | None], second: Sequence[Extent]) -> tuple[int | Extent, ...]:
+    """All that two shapes of one tensor say of it."""
+    return tuple(b if a is None else a for a, b in zip(first, second, strict=True))
 
 
 def is_coordinate(type: Type) -> bool:
@@ -119,6 +131,11 @@ class Sized(ShapeCarrying):
     """An op with one result, whose shape is its type's with an operand for each `?`."""
 
     result: Result
+    sizes_field: ClassVar[str] = "dynamic_sizes"
+
+    def carried_sizes(self, result: Value) -> Sequence[Value]:
+        sizes: Sequence[Value] = getattr(self, self.sizes_field)
+        return sizes
 
     def verify(self) -> None:
         verify_count(self, "dynamic sizes", self.carried_sizes(self.result), len(self.result.ranked.dynamic_axes))
@@ -131,6 +148,7 @@ class Dim(Shaped, traits=Trait.PURE):
     source = Operand()
     index = Operand(INDEX)
     result = Result(INDEX)
+    result_name = "dim"
     format = "attr-dict $source `,` $index `:` type($source)"
 
     def shape_rule(self, context: ShapeContext) -> Shapes:
@@ -141,6 +159,7 @@ class Dim(Shaped, traits=Trait.PURE):
 
 class Rank(Op, traits=Trait.PURE):
     result = Result(INDEX)
+    result_name = "rank"
 
 
 class Cast(Shaped, traits=Trait.PURE):
@@ -148,6 +167,7 @@ class Cast(Shaped, traits=Trait.PURE):
 
     source = Operand()
     result = Result()
+    result_name = "cast"
     format = "$source attr-dict `:` type($source) `to` type($result)"
 
     @staticmethod
@@ -168,6 +188,7 @@ class Reshape(Shaped):
     source = Operand()
     shape = Operand()
     result = Result()
+    result_name = "reshape"
     format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
 
     def verify(self) -> None:
@@ -219,8 +240,10 @@ class Slice(Op):
         verify_same_element(self, self.whole, self.part)
         if dropped_unit_axes(static_shape(self.sizes), part.shape) is None:
             raise self.error(f"has sizes that do not give {part}, even with axes of size 1 left out")
-        if (axis := axis_out_of_bounds(whole.shape, self.offsets, self.sizes, self.strides)) is not None:
-            raise self.error(f"runs out of bounds along axis {axis} of {whole}")
+        for axis, (extent, first, size, stride) in enumerate(zip(whole.shape, self.offsets, self.sizes, self.strides)):
+            may_be_empty_at_end = first == extent and not (isinstance(size, int) and size)
+            if overruns(extent, first, size, stride) and not may_be_empty_at_end:
+                raise self.error(f"runs out of bounds along axis {axis} of {whole}")
 
     def bounded_shape(self, context: ShapeContext) -> list[Size]:
         """The shape of the part. The box must lie in the whole, and an empty one may start at the very end."""
@@ -253,16 +276,12 @@ def dropped_unit_axes(sizes: StaticShape, reduced: StaticShape) -> tuple[int, ..
     return None if rest else tuple(reversed(dropped))
 
 
-def axis_out_of_bounds(
-    shape: StaticShape, offsets: Sequence[Mixed], sizes: Sequence[Mixed], strides: Sequence[Mixed]
-) -> int | None:
-    """An axis on which MLIR's verifier sees from the literals alone that a slice starts or ends outside `shape`."""
-    for axis, (extent, first, size, stride) in enumerate(zip(shape, offsets, sizes, strides)):
-        if extent is not None and isinstance(first, int):
-            last = first + (size - 1) * stride if isinstance(size, int) and isinstance(stride, int) else first
-            if max(first, last) >= extent:
-                return axis
-    return None
+def overruns(extent: int | None, first: Mixed, size: Mixed, stride: Mixed) -> bool:
+    """Whether the literals show that a slice starts or ends past the last element. MLIR rejects it, even if empty."""
+    if extent is None or not isinstance(first, int):
+        return False
+    last = first + (size - 1) * stride if isinstance(size, int) and isinstance(stride, int) else first
+    return max(first, last) >= extent
 
 
 class ReadSlice(Slice, ShapeCarrying, traits=Trait.PURE):

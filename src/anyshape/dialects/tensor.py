@@ -1,18 +1,15 @@
 """The `tensor` dialect: making, reading, slicing and reshaping immutable tensors."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import TypeVar
 
 from anyshape.dialects import arith, shaped
-from anyshape.dialects.shaped import Shapes, static_shape, static_sum, verify_count, verify_same_element
+from anyshape.dialects.shaped import Extent, Shapes, static_shape, static_sum, verify_count, verify_same_element
 from anyshape.ir import Block, Builder, Mixed, Op, Trait, Value
 from anyshape.ir.constraints import I64, I64_ARRAY, INDEX, RANKED_TENSOR, TENSOR, UNIT, Constraint
 from anyshape.ir.fields import Attr, Body, IndexList, Operand, Operands, Result
 from anyshape.ir.interfaces import DestinationStyle, ShapeContext, Shaped
 from anyshape.ir.types import FloatType, IntegerType, RankedType, StaticShape, TensorType, Type, index
 from anyshape.symbolic.conditions import at_most
-
-Extent = TypeVar("Extent")
 
 STATIC_TENSOR = Constraint("a tensor of static shape", lambda type: isinstance(type, TensorType) and type.is_static)
 TENSOR_OF_BITS = Constraint(
@@ -28,6 +25,10 @@ COORDINATES = Constraint(
 def with_shape(type: Type, shape: Iterable[int | None]) -> TensorType:
     """A tensor type with the elements and encoding of `type`."""
     return TensorType(type.element, tuple(shape), type.encoding if isinstance(type, TensorType) else None)
+
+
+def counts_may_agree(first: Type, second: Type) -> bool:
+    return shaped.may_agree(*([type.count if isinstance(type, RankedType) else None] for type in (first, second)))
 
 
 class Dim(shaped.Dim, name="tensor.dim"):
@@ -67,18 +68,13 @@ class Empty(shaped.Sized, name="tensor.empty", traits=Trait.PURE):
     result = Result(RANKED_TENSOR)
     format = "`(` $dynamic_sizes `)` attr-dict `:` type($result)"
 
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.dynamic_sizes
-
 
 class Splat(shaped.Sized, name="tensor.splat", traits=Trait.PURE):
     input = Operand()
     dynamic_sizes = Operands(INDEX)
     result = Result(RANKED_TENSOR)
+    result_name = "splat"
     format = "$input (`[` $dynamic_sizes^ `]`)? attr-dict `:` type($result)"
-
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.dynamic_sizes
 
     def verify(self) -> None:
         super().verify()
@@ -88,6 +84,7 @@ class Splat(shaped.Sized, name="tensor.splat", traits=Trait.PURE):
 class FromElements(Shaped, name="tensor.from_elements", traits=Trait.PURE):
     elements = Operands()
     result = Result(STATIC_TENSOR)
+    result_name = "from_elements"
     format = "$elements attr-dict `:` type($result)"
 
     def implied_types(self) -> Iterable[Type]:
@@ -104,10 +101,7 @@ class FromElements(Shaped, name="tensor.from_elements", traits=Trait.PURE):
 class Yield(Op, name="tensor.yield", traits=Trait.PURE | Trait.TERMINATOR):
     value = Operand()
     format = "$value attr-dict `:` type($value)"
-
-    def verify(self) -> None:
-        if not isinstance(self.parent, Generate | Pad):
-            raise self.error("must end a 'tensor.generate' or a 'tensor.pad'")
+    parents = ("tensor.generate", "tensor.pad")
 
 
 def _verify_element_body(op: Op, body: Block, result: Value) -> None:
@@ -124,9 +118,8 @@ class Generate(shaped.Sized, name="tensor.generate", traits=Trait.PURE):
     result = Result(RANKED_TENSOR)
     body = Body()
     format = "$dynamic_extents $body attr-dict `:` type($result)"
-
-    def carried_sizes(self, result: Value) -> Sequence[Value]:
-        return self.dynamic_extents
+    sizes_field = "dynamic_extents"
+    result_name = "generated"
 
     def verify_regions(self) -> None:
         _verify_element_body(self, self.body, self.result)
@@ -136,6 +129,7 @@ class Extract(Shaped, name="tensor.extract", traits=Trait.PURE):
     tensor = Operand(RANKED_TENSOR)
     indices = Operands(INDEX)
     result = Result()
+    result_name = "extracted"
     format = "$tensor `[` $indices `]` attr-dict `:` type($tensor)"
 
     def implied_types(self) -> Iterable[Type]:
@@ -172,6 +166,7 @@ class Insert(Update, name="tensor.insert"):
     dest = Operand(RANKED_TENSOR)
     indices = Operands(INDEX)
     result = Result(RANKED_TENSOR)
+    result_name = "inserted"
     format = "$scalar `into` $dest `[` $indices `]` attr-dict `:` type($dest)"
 
     def verify(self) -> None:
@@ -186,6 +181,7 @@ class Insert(Update, name="tensor.insert"):
 class ExtractSlice(shaped.ReadSlice, name="tensor.extract_slice"):
     source = Operand(RANKED_TENSOR)
     result = Result(RANKED_TENSOR)
+    result_name = "extracted_slice"
 
     def implied_types(self) -> Iterable[Type]:
         return [with_shape(self.source.type, static_shape(self.sizes))]
@@ -216,6 +212,7 @@ class WriteSlice(shaped.Slice, Shaped):
 
 class InsertSlice(WriteSlice, Update, name="tensor.insert_slice"):
     result = Result(RANKED_TENSOR)
+    result_name = "inserted_slice"
 
     def verify(self) -> None:
         WriteSlice.verify(self)
@@ -225,10 +222,7 @@ class InsertSlice(WriteSlice, Update, name="tensor.insert_slice"):
 class ParallelInsertSlice(WriteSlice, name="tensor.parallel_insert_slice", traits=Trait.PURE):
     """One thread's part of a shared output of the `scf.forall` around it."""
 
-    def verify(self) -> None:
-        if self.parent is None or self.parent.name != "scf.forall.in_parallel":
-            raise self.error("must be directly inside an 'scf.forall.in_parallel'")
-        super().verify()
+    parents = ("scf.forall.in_parallel",)
 
 
 class Reshape(shaped.Reshape, name="tensor.reshape", traits=Trait.PURE):
@@ -238,15 +232,14 @@ class Reshape(shaped.Reshape, name="tensor.reshape", traits=Trait.PURE):
 
     def verify(self) -> None:
         super().verify()
-        source, result = self.source.type, self.result.type
-        counts = [type.count if isinstance(type, RankedType) else None for type in (source, result)]
-        if not shaped.may_agree(counts[:1], counts[1:]):
+        if not counts_may_agree(source := self.source.type, result := self.result.type):
             raise self.error(f"changes the number of elements, from {source} to {result}")
 
 
 class CollapseShape(shaped.CollapseShape, name="tensor.collapse_shape"):
     src = Operand(RANKED_TENSOR)
     result = Result(RANKED_TENSOR)
+    result_name = "collapsed"
 
     def implied_types(self) -> Iterable[Type]:
         return [with_shape(self.src.type, shaped.collapsed_shape(self.src.ranked.shape, self.reassociation))]
@@ -255,6 +248,7 @@ class CollapseShape(shaped.CollapseShape, name="tensor.collapse_shape"):
 class ExpandShape(shaped.ExpandShape, name="tensor.expand_shape"):
     src = Operand(RANKED_TENSOR)
     result = Result(RANKED_TENSOR)
+    result_name = "expanded"
 
     def implied_types(self) -> Iterable[Type]:
         return [with_shape(self.src.type, static_shape(self.output_shape))]
@@ -264,14 +258,18 @@ class Concat(Shaped, name="tensor.concat", traits=Trait.PURE):
     dim = Attr(I64)
     inputs = Operands(RANKED_TENSOR)
     result = Result(RANKED_TENSOR)
+    result_name = "concat"
     format = "`dim` `(` $dim `)` $inputs attr-dict `:` functional-type(operands, results)"
 
-    def implied_types(self) -> Iterable[Type]:
-        shape = [
+    @property
+    def implied_shape(self) -> list[int | None]:
+        return [
             static_sum(sizes) if axis == self.dim else next((size for size in sizes if size is not None), None)
             for axis, sizes in enumerate(zip(*(piece.ranked.shape for piece in self.inputs)))
         ]
-        return [with_shape(self.inputs[0].type, shape)]
+
+    def implied_types(self) -> Iterable[Type]:
+        return [with_shape(self.inputs[0].type, self.implied_shape)]
 
     def verify(self) -> None:
         result = self.result.ranked
@@ -306,7 +304,11 @@ class Pad(Shaped, name="tensor.pad", traits=Trait.PURE):
     nofold = Attr(UNIT, False)
     result = Result(RANKED_TENSOR)
     body = Body()
-    format = "$source (`nofold` $nofold^)? `low` `` $low `high` `` $high $body attr-dict `:` type($source) `to` type($result)"
+    result_name = "padded"
+    format = (
+        "$source (`nofold` $nofold^)? `low` `` $low `high` `` $high $body attr-dict"
+        " `:` type($source) `to` type($result)"
+    )
 
     @property
     def padding_value(self) -> Value | None:
@@ -322,8 +324,7 @@ class Pad(Shaped, name="tensor.pad", traits=Trait.PURE):
         verify_count(self, "low amounts", self.low, source.rank)
         verify_count(self, "high amounts", self.high, source.rank)
         verify_same_element(self, self.source, self.result)
-        padded = padded_shape(source.shape, self.low, self.high)
-        if len(padded) != result.rank or any(size not in (None, stated) for size, stated in zip(padded, result.shape)):
+        if not shaped.refines(result.shape, padded_shape(source.shape, self.low, self.high)):
             raise self.error(f"has amounts that do not pad {source} to {result}")
 
     def verify_regions(self) -> None:
@@ -342,10 +343,10 @@ def padded_shape(shape: StaticShape, low: Sequence[Mixed], high: Sequence[Mixed]
     return tuple(map(static_sum, zip(shape, static_shape(low), static_shape(high))))
 
 
-def _picked_shape(
+def picked_shape(
     whole: Sequence[Extent], indices: Sequence[Extent], axes: Sequence[int], rank: int
 ) -> list[Extent | int]:
-    """The shape of all the slices that `indices` pick along `axes`, which are left out if `rank` is too low for them."""
+    """The shape of the slices that `indices` pick along `axes`, which are left out if `rank` has no room for them."""
     batch = indices[:-1]
     if rank < len(batch) + len(whole):
         return [*batch, *(size for axis, size in enumerate(whole) if axis not in axes)]
@@ -357,7 +358,7 @@ def _verify_picked(op: Op, whole: Value, indices: Value, axes: Sequence[int], pi
         raise op.error(f"needs one or more axes of {whole.type}, in increasing order")
     if indices.ranked.shape[-1:] != (len(axes),):
         raise op.error(f"needs indices whose last axis has size {len(axes)}, for a coordinate on each indexed axis")
-    expected = with_shape(whole.type, _picked_shape(whole.ranked.shape, indices.ranked.shape, axes, picked.ranked.rank))
+    expected = with_shape(whole.type, picked_shape(whole.ranked.shape, indices.ranked.shape, axes, picked.ranked.rank))
     if picked.type is not expected:
         raise op.error(f"has slices of type {picked.type}, but the indices pick a {expected}")
 
@@ -370,6 +371,7 @@ class Gather(Shaped, name="tensor.gather", traits=Trait.PURE):
     gather_dims = Attr(I64_ARRAY)
     unique = Attr(UNIT, False)
     result = Result(RANKED_TENSOR)
+    result_name = "gather"
     format = (
         "$source `[` $indices `]` `gather_dims` `(` $gather_dims `)` (`unique` $unique^)? attr-dict"
         " `:` functional-type(operands, results)"
@@ -380,7 +382,7 @@ class Gather(Shaped, name="tensor.gather", traits=Trait.PURE):
 
     def shape_rule(self, context: ShapeContext) -> Shapes:
         source, indices = context.shape(self.source), context.shape(self.indices)
-        return [_picked_shape(source, indices, self.gather_dims, self.result.ranked.rank)]
+        return [picked_shape(source, indices, self.gather_dims, self.result.ranked.rank)]
 
 
 class Scatter(Update, name="tensor.scatter"):
@@ -392,6 +394,7 @@ class Scatter(Update, name="tensor.scatter"):
     scatter_dims = Attr(I64_ARRAY)
     unique = Attr(UNIT, False)
     result = Result(RANKED_TENSOR)
+    result_name = "scatter"
     format = (
         "$source `into` $dest `[` $indices `]` `scatter_dims` `(` $scatter_dims `)` (`unique` $unique^)? attr-dict"
         " `:` functional-type(operands, results)"
@@ -405,7 +408,7 @@ class Scatter(Update, name="tensor.scatter"):
 
     def shape_rule(self, context: ShapeContext) -> Shapes:
         dest, indices = context.shape(self.dest), context.shape(self.indices)
-        picked = _picked_shape(dest, indices, self.scatter_dims, self.source.ranked.rank)
+        picked = picked_shape(dest, indices, self.scatter_dims, self.source.ranked.rank)
         shaped.require_shape(context, self.source, picked, "source", "the slices that the indices pick")
         return [dest]
 
@@ -427,6 +430,10 @@ def empty(builder: Builder, sizes: Sequence[Mixed], element: Type) -> Value:
 def cast(builder: Builder, value: Value, type: Type) -> Value:
     """`value` as a `type`, which takes an op only if it is not one already."""
     return value if value.type is type else builder.value(Cast, source=value, result=type)
+
+
+def as_index(builder: Builder, integer: Value) -> Value:
+    return integer if integer.type is index else builder.value(arith.IndexCast, operand=integer, result=index)
 
 
 def extract_slice(

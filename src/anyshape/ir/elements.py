@@ -126,6 +126,14 @@ class DenseElements(Attribute):
         """The elements as Python numbers; a splat has one."""
         return _decode(self.raw, self.type.element)
 
+    def value_at(self, position: int) -> Any:
+        """One element, by its row-major position, without decoding or copying the rest."""
+        position, size, data = 0 if self.is_splat else position, element_bytes(self.type.element), self._data
+        raw = (
+            data[position * size : (position + 1) * size] if isinstance(data, Bytes) else data.flat[position].tobytes()
+        )
+        return _decode(raw, self.type.element)[0]
+
     @property
     def is_elided(self) -> bool:
         """Whether this names a resource that its file left out."""

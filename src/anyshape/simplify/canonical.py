@@ -7,9 +7,11 @@ from anyshape.simplify import (
     affine,
     common,
     control,
+    dims,
     linalg,
     mixed_radix,
     scalars,
+    tensors,
 )
 
 CANONICAL = (
@@ -19,6 +21,8 @@ CANONICAL = (
         mixed_radix,
     )
     + scalars.RULES
+    + dims.CANONICAL
+    + tensors.RULES
     + control.RULES
     + linalg.RULES
 )
