@@ -80,7 +80,7 @@ def test_two_objects_with_feedback_errors_threads_and_awkward_names(tmp_path):
     assert build_and_run(tmp_path, "caller.c", "first.o", "model_2nd.o").splitlines() == [
         "81 162",
         "tasks.mlir:3:7: task 42 of 100 failed on ()",
-        "cannot allocate a tensor whose size is negative or overflows",
+        f"cannot allocate {2**63 - 1} bytes",
         "matrix has shape (100, 4), but its axis 1 must be 3",
     ]
 

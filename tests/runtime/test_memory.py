@@ -56,9 +56,9 @@ def test_dropped_results_go_back_to_the_system(program):
     assert resident_bytes() - before < CACHED_BYTES + x.nbytes * 3
 
 
-@pytest.mark.parametrize(("size", "message"), [(1 << 45, f"{1 << 45} bytes"), (1 << 62, "bytes"), (-1, "overflows")])
-def test_an_impossible_allocation_is_an_error(program, size, message):
-    with pytest.raises(RunError, match=f"cannot allocate .*{message}"):
+@pytest.mark.parametrize("size", [1 << 45, 1 << 62, -1])
+def test_an_impossible_allocation_is_an_error(program, size):
+    with pytest.raises(RunError, match=f"cannot allocate {size % (1 << 63)} bytes"):
         program["poke"](size, 0)
     assert program["poke"](100, 99) == ()
 

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from anyshape.codegen import llvm
 from anyshape.codegen.llvm import I32, I64, PTR, Function, Record, Signature, Struct, Value
+from anyshape.codegen.support.limits import Failure
 
 ALIGNMENT = 64
 """Of the data in every slot."""
@@ -42,7 +43,7 @@ WORKER = Struct(
 ENTRY_PARAMETERS = {"worker": PTR, "arguments": PTR, "results": PTR}
 TASK_PARAMETERS = {"worker": PTR, "payload": PTR, "index": I64}
 SERVICE_PARAMETERS = {
-    "grow": {"worker": PTR, "slot": PTR, "size": I64},
+    "grow": {"worker": PTR, "slot": PTR, "size": I64, "fault": I64},
     "parallel_for": {"worker": PTR, "task": PTR, "payload": PTR, "count": I64},
     "fail": {"worker": PTR, "fault": I64, "a": I64, "b": I64},
     "poll": {"worker": PTR},
@@ -79,16 +80,17 @@ class Worker:
         """
         return SLOT.at(self._fields["slots"], index).pointer
 
-    def reserve(self, slot: Value, size: Value | int) -> Value:
+    def reserve(self, slot: Value, size: Value | int, fault: int = Failure.OUT_OF_MEMORY.value) -> Value:
         """At least `size` bytes of unknown content in a slot or a result. Null if that failed: then return FAILED.
 
-        `size` counts as unsigned, so -1 serves for one that overflowed.
+        `size` counts as unsigned, so -1 serves for one that overflowed. A failure records `fault`, which can give
+        it a location, with the size as its first detail.
         """
         f, fields = self.f, SLOT.at(slot)
         data = f.variable(fields["data"])
         # A size of 0 takes the slow way too, so that success is never null.
         with f.when((f.value(size) - 1).compare("uge", fields["capacity"]), likely=False):
-            data.value = self._call("grow", slot, size)
+            data.value = self._call("grow", slot, size, fault)
         return data.value
 
     def parallel_for(self, task: Function, payload: Value, count: Value | int) -> Value:

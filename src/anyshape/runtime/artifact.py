@@ -74,7 +74,6 @@ class Fault(NamedTuple):
 
 RUNTIME_FAULTS: dict[int, Fault] = {
     Failure.OUT_OF_MEMORY: Fault("cannot allocate {a} bytes"),
-    Failure.IMPOSSIBLE_SIZE: Fault("cannot allocate a tensor whose size is negative or overflows"),
     Failure.INTERRUPTED: Fault("the call was interrupted"),
     Failure.UNEXPLAINED: Fault("the program stopped without giving a reason"),
 }

@@ -7,9 +7,8 @@ MOST_CREWS = 64
 
 
 class Failure(IntEnum):
-    """The runtime's own faults. A program's are numbered from 0."""
+    """The runtime's own faults. A program's are numbered from 0. Saved programs have these compiled in."""
 
     OUT_OF_MEMORY = -1
     INTERRUPTED = -2
     UNEXPLAINED = -3
-    IMPOSSIBLE_SIZE = -4

@@ -1,5 +1,7 @@
 """What a running call keeps, and the services that need nothing else: memory, faults and interrupts."""
 
+import sys
+
 from anyshape.codegen import abi, llvm
 from anyshape.codegen.llvm import I32, I64, PTR, Array, Function, Record, Signature, Struct, Value
 from anyshape.codegen.support import blocks, libc
@@ -62,7 +64,7 @@ def note_status(worker: Value, returned: Value) -> None:
 
 
 @routine(PTR, **abi.SERVICE_PARAMETERS["grow"])
-def grow(f: Function, worker: Value, slot: Value, size: Value) -> None:
+def grow(f: Function, worker: Value, slot: Value, size: Value, fault: Value) -> None:
     block = abi.SLOT.at(slot)
     with f.when(size.eq(0) & block["capacity"].ne(0)):
         f.return_(block["data"])
@@ -74,7 +76,7 @@ def grow(f: Function, worker: Value, slot: Value, size: Value) -> None:
         with f.otherwise():
             blocks.allocate(f, slot, size)
     with f.when(block["data"].eq(0)):
-        fail(f, worker, (size < 0).select(Failure.IMPOSSIBLE_SIZE.value, Failure.OUT_OF_MEMORY.value), size, 0)
+        fail(f, worker, fault, (size < 0).select(sys.maxsize, size), 0)
     f.return_(block["data"])
 
 
