@@ -21,6 +21,8 @@ LIMIT = 4 << 30
 _ENTRY = re.compile(r"[0-9a-f]{32}\.anyshape")
 _DRAFT = re.compile(r"\.[0-9a-f]{16}\.part")
 _ABANDONED_SECONDS = 3600
+_TROUBLES = (OSError, CompileError, RuntimeError)
+"""The last is what platformdirs raises for a user without a home."""
 
 
 def folder() -> Path:
@@ -41,13 +43,12 @@ def _compiler_identity() -> bytes:
 
 
 def fetch(key: str) -> Artifact | None:
-    path = folder() / f"{key}.anyshape"
-    with contextlib.suppress(OSError):
-        os.utime(path)
-    try:
+    with contextlib.suppress(*_TROUBLES):
+        path = folder() / f"{key}.anyshape"
+        with contextlib.suppress(OSError):  # A read-only cache still serves.
+            os.utime(path)
         return files.read(path)
-    except CompileError:
-        return None
+    return None
 
 
 def store(key: str, artifact: Artifact) -> None:
@@ -55,7 +56,7 @@ def store(key: str, artifact: Artifact) -> None:
     size = sum(map(len, parts))
     if size > LIMIT:
         return
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(*_TROUBLES):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         _make_room(size)
         # No need to wait for the disk: the checksum exposes an entry that a power cut tore.
