@@ -1,0 +1,1 @@
+"""Emits the host functions: checks, size arithmetic, control flow, and kernel launches."""

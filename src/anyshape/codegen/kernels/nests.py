@@ -1,0 +1,143 @@
+"""Emits a step that is plain loops: elementwise work, gathers, pools and reductions."""
+
+from collections.abc import Sequence
+from math import gcd
+
+from anyshape.codegen import llvm
+from anyshape.codegen.faults import Scalar
+from anyshape.codegen.kernels.loops import Span, Tile, each_point, runs, vectors, whole
+from anyshape.codegen.kernels.points import Point
+from anyshape.codegen.llvm import Value, Variable
+from anyshape.formulas.indices import Loop
+from anyshape.formulas.nodes import Accumulator, Node, compute
+from anyshape.formulas.stages import Fold, folds_of
+from anyshape.schedule.nests import cost
+from anyshape.schedule.steps import Nest
+from anyshape.symbolic.sizes import terms_of
+
+_INDEPENDENT_SUMS = 4
+"""How many vectors a reduction keeps, so that it does not wait on each addition."""
+_REDUCED_AT_ONCE = 16
+"""A reduction across vectors goes so deep and then moves along, so that it reads memory nearly in order."""
+_SHORT_FORMULA = 40
+_SHARED_BLOCK = 64
+"""Threads share the columns in multiples of this."""
+
+
+def shares_columns(nest: Nest) -> bool:
+    """Whether the step divides its columns into the parts that it is given. If not, it must be given one."""
+    return bool(nest.columns) and not (
+        isinstance(extent := nest.columns[0].extent, int) and extent <= 16 * _SHARED_BLOCK
+    )
+
+
+def emit_nest(point: Point, nest: Nest, tile: Tile) -> None:
+    columns = whole(point, nest.columns)
+    if shares_columns(nest):
+        split = nest.columns[0]
+        columns[split] = tile.share_in_blocks(columns[split].stop, _SHARED_BLOCK if split is nest.lane else 1)
+    with runs(point, nest.rows, tile.first, tile.last) as (outer, rows):
+        spans = dict.fromkeys(nest.rows[-1:], rows) | columns
+        lane = spans.pop(nest.lane) if nest.lane in spans else None
+        with each_point(outer, spans) as here:
+            if nest.lane in nest.reduced:
+                _reduce_along_lanes(here, nest)
+            elif nest.lane is None or lane is None:
+                _store(here, nest, _totals(here, nest, whole(here, nest.reduced), nest.inputs))
+            elif nest.reduced:
+                _reduce_across_lanes(here, nest, nest.lane, lane)
+            else:
+                _map(here, nest, nest.lane, lane)
+
+
+def _lanes(point: Point) -> int:
+    return point.f.target.lanes(4)
+
+
+def _multiple(nest: Nest, lane: Loop) -> int:
+    """A number that divides the length of every span of `lane`."""
+    if lane in nest.rows:
+        return 1
+    return gcd(_SHARED_BLOCK, *terms_of(lane.extent).values())
+
+
+def _store(point: Point, nest: Nest, values: Sequence[Value]) -> None:
+    for target, value in zip(nest.targets, values):
+        point.store(target, value)
+
+
+def _map(point: Point, nest: Nest, lane: Loop, span: Span) -> None:
+    lanes, size = _lanes(point), cost(nest.values)
+    is_masking_free = point.f.target.has_avx512 and size > _SHORT_FORMULA
+    widths = [lanes] if is_masking_free else [2 * lanes if size <= _SHORT_FORMULA else lanes, lanes]
+    with point.f.when(span.start < span.stop):
+        point.hoist(nest.values, [lane])
+        for here in vectors(point, lane, span, widths, _multiple(nest, lane)):
+            for target, value in zip(nest.targets, nest.values):
+                here.store(target, here.value(value))
+
+
+def _totals(point: Point, nest: Nest, spans: dict[Loop, Span], firsts: Sequence[Node | Value]) -> list[Value]:
+    """Run the reduced loops in order, or if there are none, just compute the values."""
+    starts = [point.value(first) if isinstance(first, Node) else first for first in firsts]
+    totals = [point.f.variable(start.splat(point.width)) for start in starts]
+    with each_point(point, spans) as here:
+        for position, (total, value) in enumerate(zip(totals, nest.values)):
+            here.known[Accumulator(value.type, position)] = Scalar(total.value)
+        values = [here.value(value) for value in nest.values]
+        for total, new in zip(totals, values):
+            total.value = new
+    return [total.value for total in totals] or values
+
+
+def _reduce_across_lanes(point: Point, nest: Nest, lane: Loop, span: Span) -> None:
+    """Each lane has a reduction of its own. The targets hold the totals between one block of it and the next."""
+    f, lanes, spans = point.f, _lanes(point), whole(point, nest.reduced)
+    depth = spans[nest.reduced[0]].stop
+    with f.loop(0, llvm.maximum(depth, 1), _REDUCED_AT_ONCE) as start:
+        spans[nest.reduced[0]] = Span(start, llvm.minimum(start + _REDUCED_AT_ONCE, depth))
+        for here in vectors(point, lane, span, [_INDEPENDENT_SUMS * lanes, lanes], _multiple(nest, lane)):
+            so_far = [f.variable(here.value(init).splat(here.width)) for init in nest.inputs]
+            with f.when(start > 0):
+                for total, target in zip(so_far, nest.targets):
+                    total.value = here.load(target)
+            _store(here, nest, _totals(here, nest, spans, [total.value for total in so_far]))
+
+
+def _reduce_along_lanes(point: Point, nest: Nest) -> None:
+    """The lanes share one reduction, and are combined at the end."""
+    f, lane, folds, lanes = point.f, nest.lane, folds_of(nest.values), _lanes(point)
+    assert lane is not None and folds is not None
+    spans = whole(point, nest.reduced)
+    span, widths = spans.pop(lane), [_INDEPENDENT_SUMS * lanes, lanes]
+    totals = [f.variable(point.value(fold.identity).splat(lanes)) for fold in folds]
+    with each_point(point, spans) as outer, f.when(span.start < span.stop):
+        outer.hoist([fold.term for fold in folds], [lane])
+        wide = [f.variable(outer.value(fold.identity).splat(widths[0])) for fold in folds]
+        has_wide = False
+        for here in vectors(outer, lane, span, widths, _multiple(nest, lane)):
+            has_wide |= here.width > lanes
+            for fold, total in zip(folds, wide if here.width > lanes else totals):
+                _gather_into(here, fold, total)
+        with f.when(span.stop >= widths[0]):
+            for fold, total, partial in zip(folds, totals, wide) if has_wide else ():
+                a, b, c, d = llvm.split(partial.value, lanes)
+                both = _combine(outer, fold, _combine(outer, fold, a, b), _combine(outer, fold, c, d))
+                total.value = _combine(outer, fold, total.value, both)
+    for fold, total, init, target in zip(folds, totals, nest.inputs, nest.targets):
+        combined = llvm.reduce_lanes(total.value, lambda a, b, fold=fold: _combine(point, fold, a, b))  # type: ignore[misc]
+        point.store(target, _combine(point, fold, point.value(init), combined))
+
+
+def _gather_into(point: Point, fold: Fold, total: Variable) -> None:
+    before = total.value
+    after = _combine(point, fold, before, point.value(fold.term))
+    active = point.active()
+    total.value = after if active is None else active.select(after, before)
+
+
+def _combine(point: Point, fold: Fold, a: Value, b: Value) -> Value:
+    operands = [Accumulator(fold.term.type, position) for position in range(2)]
+    here = point.at({})
+    here.known = dict(zip(operands, map(Scalar, (a, b))))
+    return here.value(compute(fold.kind, *operands))

@@ -1,0 +1,117 @@
+"""The innermost routines, which all of a program's kernels share: the register tile, and the transposition."""
+
+from itertools import chain
+from typing import NamedTuple
+
+from anyshape.codegen import elements, llvm
+from anyshape.codegen.llvm import I1, I64, PTR, VOID, Function
+from anyshape.ir.types import Type
+
+CACHE_LINE = 64
+
+
+class RegisterTile(NamedTuple):
+    """`sums[i, :] (+)= left[i][offsets[s] + k * left_step] * right[(s * depth + k) * right_step, :]`, over s and k.
+
+    Steps and offsets are in bytes. A step that is None here is given at run time.
+    """
+
+    element: Type
+    right_element: Type
+    height: int
+    """The most rows. The routine has a loop for each count up to this."""
+    vectors: int
+    sums_step: int
+    left_step: int | None
+    right_step: int | None
+
+
+def register_tile(module: llvm.Module, tile: RegisterTile) -> Function:
+    pointers = dict.fromkeys(["rows", "offsets", "right", "sums", "ahead"], PTR)
+    numbers = dict.fromkeys(["height", "segments", "depth", "left_step", "right_step", "ahead_step"], I64)
+    f = module.function("register_tile", VOID, {**pointers, **numbers, "continues": I1}, noalias=["sums"])
+    height = f.arguments[len(pointers)]
+    for count in range(tile.height, 0, -1):
+        with f.when(height.eq(count)):
+            _multiply(f, tile, count)
+            f.return_()
+    return f
+
+
+def _multiply(f: Function, tile: RegisterTile, height: int) -> None:
+    rows, offsets, right, sums, ahead, _, segments, depth, left_step, right_step, ahead_step, continues = f.arguments
+    scalar, stored = elements.register_type(tile.element), elements.memory_type(tile.right_element)
+    lanes = f.target.lanes(scalar.bytes)
+    vector = scalar.vector(lanes)
+    places = [[sums + (i * tile.sums_step + j * vector.bytes) for j in range(tile.vectors)] for i in range(height)]
+    totals = [[f.variable(0, vector) for _ in row] for row in places]
+    with f.when(continues):
+        for total, place in zip(chain(*totals), chain(*places)):
+            total.value = llvm.load(place, vector)
+    starts = [llvm.load(rows.at(i, PTR), PTR) for i in range(height)]
+    panel, fetched = f.variable(right), f.variable(ahead)
+    with f.loop(0, segments) as segment:
+        offset = f.variable(llvm.load(offsets.at(segment, I64), I64))
+        with f.loop(0, depth):
+            here = panel.value
+            loaded = [llvm.load(here.at(j * lanes, stored), stored.vector(lanes)) for j in range(tile.vectors)]
+            factors = [elements.from_memory(factor, tile.right_element) for factor in loaded]
+            for line in range(-(-tile.vectors * lanes * stored.bytes // CACHE_LINE // (1 + (height > 3)))):
+                llvm.prefetch(fetched.value + line * CACHE_LINE, level=2)
+            for start, row in zip(starts, totals):
+                left = llvm.load(start + offset.value, scalar)
+                for total, factor in zip(row, factors):
+                    total.value = llvm.fma(left, factor, total.value)
+            offset.value += left_step if tile.left_step is None else tile.left_step
+            panel.value = here + (right_step if tile.right_step is None else tile.right_step)
+            fetched.value += ahead_step
+    for total, place in zip(chain(*totals), chain(*places)):
+        llvm.store(place, total.value)
+
+
+def transposition(module: llvm.Module, element_bytes: int) -> Function:
+    """`target[j, i] = source[i, j]` for i < rows and j < columns, with steps in bytes.
+
+    Rows from `rows` up to `written` repeat the last, so that a panel can be filled out to whole vectors.
+    """
+    sizes = dict.fromkeys(["target_step", "source_step", "rows", "columns", "written"], I64)
+    f = module.function("transpose", VOID, {"target": PTR, "source": PTR, **sizes}, noalias=["target", "source"])
+    target, source, target_step, source_step, rows, columns, written = f.arguments
+    side = min(f.target.lanes(element_bytes), f.target.lanes(4))
+    scalar = llvm.integer(8 * element_bytes)
+    vector = scalar.vector(side)
+    staged = f.stack(side * vector.bytes, CACHE_LINE)
+    with f.loop(0, written, side) as i, f.loop(0, columns, side) as j:
+        # A block at an edge goes through `staged`, so that there is one copy of the shuffles, and without masks.
+        corner, destination = (source + i * source_step).at(j, scalar), (target + j * target_step).at(i, scalar)
+        is_cut_in, is_cut_out = (rows - i < side) | (columns - j < side), (written - i < side) | (columns - j < side)
+        with f.when(is_cut_in), f.loop(0, side) as k:
+            row = corner + llvm.minimum(k, rows - i - 1) * source_step
+            llvm.store(staged.at(k, vector), llvm.load(row, vector, columns - j))
+        start, step = is_cut_in.select(staged, corner), is_cut_in.select(vector.bytes, source_step)
+        block = llvm.transpose([llvm.load(start + k * step, vector) for k in range(side)])
+        start, step = is_cut_out.select(staged, destination), is_cut_out.select(vector.bytes, target_step)
+        for number, column in enumerate(block):
+            llvm.store(start + number * step, column)
+        with f.when(is_cut_out), f.loop(0, llvm.minimum(columns - j, side)) as k:
+            llvm.store(destination + k * target_step, llvm.load(staged.at(k, vector), vector), written - i)
+    return f
+
+
+class Routines:
+    """Emits each routine on first use."""
+
+    def __init__(self, module: llvm.Module) -> None:
+        self._module = module
+        self._tiles: dict[RegisterTile, Function] = {}
+        self._transpositions: dict[int, Function] = {}
+
+    def register_tile(self, tile: RegisterTile) -> Function:
+        if tile not in self._tiles:
+            self._tiles[tile] = register_tile(self._module, tile)
+        return self._tiles[tile]
+
+    def transposition(self, element_bytes: int) -> Function:
+        if element_bytes not in self._transpositions:
+            self._transpositions[element_bytes] = transposition(self._module, element_bytes)
+        return self._transpositions[element_bytes]

@@ -1,0 +1,83 @@
+"""The one test for fusion by tiles: a chain of stages that share their outer loops.
+
+The points of the shared loops are the chain's rows. A tile of rows can go through every stage without waiting for any
+other, so the tensors between the stages need never be whole. Softmax, layer norm, attention and an MLP are all chains.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+from anyshape.dispatch.layout import is_transposition
+from anyshape.formulas.indices import Loop
+from anyshape.formulas.nodes import Source
+from anyshape.formulas.stages import Stage, reads_only_constants
+
+_MOST_STAGES = 48
+_WIDEST_ROW = 1 << 16
+"""In elements. A tile holds whole rows of the tensors that stay inside the chain, and they should fit in cache."""
+_WIDEST_BESIDE_DYNAMIC = 4
+"""A dynamic size may be thousands, which leaves little room."""
+
+
+@dataclass(eq=False)
+class Link:
+    """A stage, and the tensors that it writes."""
+
+    stage: Stage
+    results: Sequence[Source]
+
+
+def shared_loops(links: Sequence[Link]) -> list[tuple[Loop, ...]]:
+    """For each stage, its loop for each axis that all of them share. The axes are in the same order for all."""
+    writers = {result: link.stage for link in links for result in link.results}
+    parents = {loop: loop for link in links for loop in link.stage.parallel}
+
+    def axis(loop: Loop) -> Loop:
+        while parents[loop] is not loop:
+            parents[loop] = loop = parents[parents[loop]]
+        return loop
+
+    private: list[Loop] = []
+    for link in links:
+        if product := link.stage.contraction:
+            private += product.columns + (product.batch if reads_only_constants(product.right) else ())
+        for load in link.stage.loads:
+            for written, index in zip(writers[load.source].parallel if load.source in writers else (), load.indices):
+                if isinstance(index, Loop) and index in parents and index.extent == written.extent:
+                    parents[axis(index)] = axis(written)
+                else:
+                    private.append(written)
+    by_axis = [{axis(loop): loop for loop in link.stage.parallel} for link in links]
+    uses, excluded = Counter(map(axis, parents)), set(map(axis, private))
+    axes = [root for root in by_axis[0] if uses[root] == len(links) and all(root in loops for loops in by_axis)]
+    return [tuple([loops[root] for root in axes if root not in excluded]) for loops in by_axis]
+
+
+def is_chain(links: Sequence[Link]) -> bool:
+    """Whether running these stages tile by tile is better than running them one after another."""
+    if len(links) > _MOST_STAGES or any(is_transposition(link.stage) for link in links):
+        return False
+    read = {load.source for link in links for load in link.stage.loads}
+    for link, shared in zip(links, shared_loops(links)):
+        stage = link.stage
+        if product := stage.contraction:
+            # Only a tile of all its rows gets the most out of each element of the right factor.
+            needed = product.rows + (() if reads_only_constants(product.right) else product.batch)
+            if not set(needed) <= set(shared):
+                return False
+        if not read.isdisjoint(link.results) and not _fits_in_a_row(stage, shared):
+            return False
+    return True
+
+
+def _fits_in_a_row(stage: Stage, shared: Sequence[Loop]) -> bool:
+    extents = [loop.extent for loop in stage.parallel if loop not in shared]
+    static = [extent for extent in extents if isinstance(extent, int)]
+    if not shared and len(extents) > 1 and not (stage.contraction and len(static) == len(extents)):
+        return len(static) == len(extents) and prod(static) <= _WIDEST_ROW // 16
+    limits = [_WIDEST_ROW, _WIDEST_BESIDE_DYNAMIC]
+    return len(extents) - len(static) < len(limits) and prod(static) <= limits[len(extents) - len(static)]

@@ -1,0 +1,180 @@
+"""Elementwise fusion: rewrites each block so that it has one linalg.generic for each tensor worth storing.
+
+Reshapes, slices, transposes, broadcasts, pads and concats become indexing, and axes of size 1 disappear.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import prod
+
+from anyshape.dialects import arith
+from anyshape.dialects.functions import Function
+from anyshape.dispatch.folding import fold_constant
+from anyshape.dispatch.inlining import Draft, Inlining
+from anyshape.dispatch.layout import preferred_order
+from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
+from anyshape.formulas.lifting import VIEWS, Lifter, is_liftable
+from anyshape.formulas.nodes import (
+    Accumulator,
+    Apply,
+    Load,
+    Node,
+    at,
+    compute,
+    loads_in,
+    loops_of,
+    postorder,
+    transform,
+)
+from anyshape.formulas.raising import raise_stage
+from anyshape.formulas.stages import Stage
+from anyshape.ir import Block, Builder, Operation, Value, types
+from anyshape.rewrite.driver import apply_rules
+from anyshape.rewrite.rules import RuleSet
+from anyshape.shapes import Shapes
+from anyshape.shapes.reshapes import reshape
+from anyshape.symbolic.sizes import Size
+
+
+def fuse_elementwise(root: Operation) -> None:
+    for function in root.find(Function):
+        if function.is_declaration:
+            continue
+        lifter = Lifter(Shapes(function), trusts_indices=False)
+        pending = list(function.regions[0].blocks)
+        while pending:
+            block = pending.pop()
+            fusible = {op: None for op in block if is_liftable(op)}
+            pending += [inner for op in block if op not in fusible for region in op.regions for inner in region.blocks]
+            _Fusion(lifter, block).run(list(fusible))
+    apply_rules(root, RuleSet(), hoist=False)
+
+
+class _Fusion:
+    def __init__(self, lifter: Lifter, block: Block) -> None:
+        self.lifter = lifter
+        self.shapes = lifter.shapes
+        self.builder = Builder(block)
+        self.readers: dict[Value, Callable[[Sequence[Size]], Node]] = {}
+        """For each stored tensor of the original program, where its elements are now."""
+        self.wholes: dict[Value, Value] = {}
+        """The same for those that are needed in their original shape."""
+
+    def run(self, ops: Sequence[Operation]) -> None:
+        inlining = Inlining(ops, self.lifter)
+        for draft in inlining.drafts:
+            self._write(draft, inlining.needed)
+        for old, new in self.wholes.items():
+            old.replace_uses(new)
+        for op in reversed(ops):
+            if not (isinstance(op, VIEWS) and op.results[0] in inlining.needed):
+                op.erase()
+
+    def _write(self, draft: Draft, needed: set[Value]) -> None:
+        op = draft.results[0].op
+        assert op is not None
+        self.builder = Builder.before(op)
+        stage = draft.finished()
+        stage = stage.with_formulas(transform(stage.formulas, self._redirected))
+        elements = self._store(stage, keeps_order=not needed.isdisjoint(draft.results))
+        for result, element in zip(draft.results, elements):
+            self.readers[result] = _reader(element, stage.parallel, draft.splits)
+            if result in needed:
+                self.wholes[result] = self._whole(result, replace(stage, values=(element,), reduced=(), inits=()))
+
+    def _redirected(self, node: Node) -> Node:
+        if not (isinstance(node, Load) and node.source in self.readers):
+            return node
+        if node.children:
+            return self.lifter.load(self.wholes[node.source], node.indices)
+        return self.readers[node.source](node.sizes)
+
+    def _whole(self, original: Value, copy: Stage) -> Value:
+        """The tensor that `copy` makes, in the type of `original`."""
+        stored = self._copied_tensor(copy) or self._raise(copy)[0]
+        return reshape(self.builder, self.shapes, stored, self.shapes.shape(original), original.type)
+
+    def _copied_tensor(self, stage: Stage) -> Value | None:
+        """The tensor of which `stage` makes an exact copy, if any."""
+        load = stage.values[0]
+        if len(stage.values) > 1 or stage.inits or not isinstance(load, Load) or load.children:
+            return None
+        shape, extents = self.shapes.shape(load.source), [loop.extent for loop in stage.parallel]
+        is_copy = prod(shape) == prod(extents) and linearize(load.sizes, shape) == linearize(stage.parallel, extents)
+        return load.source if is_copy else None
+
+    def _store(self, stage: Stage, keeps_order: bool = False) -> Sequence[Node]:
+        """Write ops that compute `stage`, and return how to read each result at the stage's own loops."""
+        if stage.inits and not stage.reduced:
+            first = {Accumulator(init.type, k): init for k, init in enumerate(stage.inits)}
+            stage = replace(stage, values=transform(stage.values, lambda node: first.get(node, node)), inits=())
+        if wide := _accumulating_in_f32(stage):
+            return [compute(arith.TruncF, self._store(wide)[0], type=stage.values[0].type)]
+        if self._copied_tensor(stage):
+            return stage.values
+        stage = self._with_plain_factors(stage)
+        order = preferred_order(stage)
+        is_copy = all(isinstance(value, Load) for value in stage.values)
+        if not (keeps_order and (is_copy or order[-1:] == stage.parallel[-1:])):
+            stage = replace(stage, parallel=order)
+        return [self.lifter.load(result, stage.parallel) for result in self._raise(stage)]
+
+    def _raise(self, stage: Stage) -> Sequence[Value]:
+        return fold_constant(raise_stage(stage, self.builder, self.shapes), self.builder)
+
+    def _with_plain_factors(self, stage: Stage) -> Stage:
+        """A contraction reads each factor many times, so whatever is more than a strided load is computed ahead."""
+        if stage.contraction is None or stage.factors is None:
+            return stage
+        plain = {factor: self._plain(factor, stage) for factor in stage.factors}
+        (total,), (fold,) = stage.values, stage.folds or ()
+        assert isinstance(total, Apply) and isinstance(fold.term, Apply)
+        product = compute(fold.term.kind, *(plain[factor] for factor in stage.factors))
+        return replace(stage, values=(compute(total.kind, Accumulator(total.type, 0), product),))
+
+    def _plain(self, factor: Node, stage: Stage) -> Node:
+        if isinstance(factor, Load) and not factor.children and all(map(is_linear, factor.sizes)):
+            return factor
+        if window := _cast_window(factor):
+            loops = tuple(map(Loop, self.shapes.shape(window.source)))
+            whole = Load(window.type, window.source, loops)
+            cast = transform([factor], lambda node: whole if node is window else node)
+            stored = self._store(Stage(loops, (), cast, (), stage.location))
+            return at(stored, dict(zip(loops, window.sizes)))[0]
+        loops = tuple([loop for loop in stage.loops if loop in loops_of(factor)])
+        (result,) = self._raise(Stage(loops, (), (factor,), (), stage.location))
+        return Load(factor.type, result, loops)
+
+
+def _reader(element: Node, loops: Sequence[Loop], splits: Sequence[Sequence[Size]]) -> Callable[[Sequence[Size]], Node]:
+    def read(indices: Sequence[Size]) -> Node:
+        digits = [digit for index, split in zip(indices, splits) for digit in delinearize(index, split)]
+        return at([element], dict(zip(loops, digits, strict=True)))[0]
+
+    return read
+
+
+def _cast_window(factor: Node) -> Load | None:
+    """The sliding window that `factor` converts element by element. That is best done before the windows overlap."""
+    loads = loads_in([factor])
+    if len(loads) != 1 or not all(isinstance(node, Apply) or not node.children for node in postorder([factor])):
+        return None
+    (load,) = loads
+    is_only_use_of_loops = all(node is load or not node.sizes for node in postorder([factor]))
+    slides = all(map(is_linear, load.sizes)) and any(len(loops_in(index)) > 1 for index in load.sizes)
+    return load if is_only_use_of_loops and slides else None
+
+
+def _accumulating_in_f32(stage: Stage) -> Stage | None:
+    """A sum or product of f16 or bf16 terms, with an f32 result."""
+    if stage.folds is None or len(stage.folds) > 1 or stage.values[0].type not in (types.f16, types.bf16):
+        return None
+    kind, term = stage.folds[0]
+    if kind not in (arith.AddF, arith.MulF):
+        return None
+
+    def widen(node: Node) -> Node:
+        return compute(arith.ExtF, node, type=types.f32)
+
+    term = compute(arith.MulF, *map(widen, stage.factors)) if stage.factors else widen(term)
+    return replace(stage, values=(compute(kind, Accumulator(types.f32, 0), term),), inits=(widen(stage.inits[0]),))

@@ -1,0 +1,142 @@
+"""A stage is one loop nest: the formulas for the elements of its results, and what can be read off them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+from anyshape.dialects import arith
+from anyshape.errors import Location
+from anyshape.formulas.indices import Loop
+from anyshape.formulas.nodes import Accumulator, Apply, Load, Node, Source, literal, loads_in, loops_of, postorder
+from anyshape.ir import Op, Value
+from anyshape.ir.types import IndexType, IntegerType, Type
+
+
+def _half_range(type: Type) -> int:
+    assert isinstance(type, IntegerType | IndexType)
+    return 1 << type.width - 1
+
+
+_IDENTITIES: dict[type[Op], Callable[[Type], float]] = {
+    arith.AddF: lambda _: -0.0,
+    arith.MulF: lambda _: 1.0,
+    arith.MaximumF: lambda _: -inf,
+    arith.MinimumF: lambda _: inf,
+    arith.MaxNumF: lambda _: inf - inf,
+    arith.MinNumF: lambda _: inf - inf,
+    arith.AddI: lambda _: 0,
+    arith.MulI: lambda _: 1,
+    arith.AndI: lambda _: -1,
+    arith.OrI: lambda _: 0,
+    arith.XOrI: lambda _: 0,
+    arith.MaxUI: lambda _: 0,
+    arith.MinUI: lambda _: -1,
+    arith.MaxSI: lambda type: -_half_range(type),
+    arith.MinSI: lambda type: _half_range(type) - 1,
+}
+"""The ops that a reduction may apply in any order."""
+
+
+class Fold(NamedTuple):
+    """A reduction of the form `accumulator = kind(accumulator, term)`, whose order is free."""
+
+    kind: type[Op]
+    term: Node
+
+    @property
+    def identity(self) -> Node:
+        return literal(_IDENTITIES[self.kind](self.term.type), self.term.type)
+
+
+def folds_of(values: Sequence[Node]) -> tuple[Fold, ...] | None:
+    """A fold for each of a reduction's next accumulators, if all of them are one."""
+    folds = []
+    for position, value in enumerate(values):
+        own = Accumulator(value.type, position)
+        if not (isinstance(value, Apply) and value.kind in _IDENTITIES and own in value.operands):
+            return None
+        folds.append(Fold(value.kind, value.operands[value.operands[0] is own]))
+    terms = postorder(fold.term for fold in folds)
+    return None if any(isinstance(node, Accumulator) for node in terms) else tuple(folds)
+
+
+class Contraction(NamedTuple):
+    """`sum(left * right)`. Only `left` varies with the rows, only `right` with the columns; both with batch."""
+
+    left: Node
+    right: Node
+    batch: tuple[Loop, ...]
+    rows: tuple[Loop, ...]
+    columns: tuple[Loop, ...]
+
+
+def is_constant(source: Source) -> bool:
+    return isinstance(source.op, arith.Constant) if isinstance(source, Value) else source.role == "constant"
+
+
+def reads_only_constants(node: Node) -> bool:
+    loads = loads_in([node])
+    return bool(loads) and all(is_constant(load.source) for load in loads)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    parallel: tuple[Loop, ...]
+    """A loop for each axis of the results."""
+    reduced: tuple[Loop, ...]
+    values: tuple[Node, ...]
+    """For each result, its element, or in a reduction its next accumulator."""
+    inits: tuple[Node, ...]
+    """In a reduction, each result's first accumulator."""
+    location: Location
+
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        return self.parallel + self.reduced
+
+    @property
+    def formulas(self) -> tuple[Node, ...]:
+        return self.values + self.inits
+
+    def with_formulas(self, formulas: Sequence[Node]) -> Stage:
+        count = len(self.values)
+        return replace(self, values=tuple(formulas[:count]), inits=tuple(formulas[count:]))
+
+    @cached_property
+    def loads(self) -> list[Load]:
+        return loads_in(self.formulas)
+
+    @cached_property
+    def folds(self) -> tuple[Fold, ...] | None:
+        return folds_of(self.values)
+
+    @cached_property
+    def factors(self) -> tuple[Node, Node] | None:
+        """`a` and `b`, if this is one sum of `a * b`."""
+        match self.folds:
+            case (Fold(arith.AddF | arith.AddI, Apply(kind=arith.MulF | arith.MulI, operands=(a, b))),):
+                return a, b
+        return None
+
+    @cached_property
+    def contraction(self) -> Contraction | None:
+        """The roles of the loops, if each factor is used so often that it pays to keep both in registers."""
+        if self.factors is None:
+            return None
+        left, right = self.factors
+        in_left, in_right = loops_of(left), loops_of(right)
+        last = next((loop for loop in reversed(self.parallel) if (loop in in_left) != (loop in in_right)), None)
+        # The columns go to the weights, which can be packed ahead of time, or else to the innermost axis.
+        if (reads_only_constants(left), last in in_left) > (reads_only_constants(right), last in in_right):
+            left, right, in_left, in_right = right, left, in_right, in_left
+        rows = tuple(loop for loop in self.parallel if loop not in in_right)
+        columns = tuple(loop for loop in self.parallel if loop in in_right and loop not in in_left)
+        if not columns or not (rows or reads_only_constants(right)):
+            return None
+        return Contraction(
+            left, right, tuple(loop for loop in self.parallel if loop not in rows + columns), rows, columns
+        )

@@ -1,0 +1,150 @@
+"""The phases of a compile, in order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from anyshape.codegen import llvm
+from anyshape.codegen.faults import Faults
+from anyshape.codegen.host.functions import Functions
+from anyshape.codegen.host.state import Program
+from anyshape.codegen.kernels.library import Kernels
+from anyshape.codegen.machine import compile_object
+from anyshape.codegen.target import Target
+from anyshape.dialects.builtin import Module
+from anyshape.dialects.reading import parse_file
+from anyshape.dispatch import scalar_loops
+from anyshape.dispatch.fusion import fuse_elementwise
+from anyshape.dispatch.legality import check_compilable
+from anyshape.dispatch.regions import form_dispatch_regions
+from anyshape.ir.collector import collector_paused
+from anyshape.ir.elements import dtype_of
+from anyshape.rewrite.cse import cse
+from anyshape.rewrite.driver import apply_rules
+from anyshape.rewrite.rules import RuleSet
+from anyshape.runtime.artifact import Artifact, Fault, Machine, Signature, TensorSpec, allocate_weights
+from anyshape.schedule.weights import Weights
+from anyshape.shapes import resolve_shapes
+from anyshape.simplify import tensor_lowering, unused_operands
+from anyshape.simplify.generalize import TO_GENERIC
+from anyshape.simplify.inlining import inline
+from anyshape.simplify.structure import structure_control_flow
+from anyshape.simplify.symbols import fold_constant_globals
+
+Bounds = Mapping[str, int | tuple[int | None, int | None]]
+Observer = Callable[[str], None]
+
+
+class Emitted(NamedTuple):
+    """A program that has yet to go through LLVM."""
+
+    module: llvm.Module
+    weights: memoryview
+    functions: tuple[Signature, ...]
+    faults: tuple[Fault, ...]
+
+
+def read(source: object) -> Module:
+    """A module of our own to rewrite, from a path, a Module, an ONNX model or an exported PyTorch program."""
+    if isinstance(source, Module):
+        return source.clone()
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() != ".onnx":
+        return parse_file(source)
+    from anyshape.onnx.importer import import_model
+
+    return import_model(source)
+
+
+def prepare(module: Module) -> None:
+    """Leave only the ops that the later phases know. Nothing is folded yet, since that could erase a size check."""
+    fold_constant_globals(module)
+    inline(module)
+    structure_control_flow(module)
+    apply_rules(module, tensor_lowering.RULES + RuleSet.of(scalar_loops), hoist=False)
+    check_compilable(module)
+
+
+def dispatch(module: Module) -> None:
+    apply_rules(module, TO_GENERIC + RuleSet.of(unused_operands), hoist=False)
+    cse(module)
+    fuse_elementwise(module)
+    form_dispatch_regions(module)
+
+
+class _Compile:
+    """Iterating runs the phases, and gives the name of each once it is done."""
+
+    def __init__(self, source: object, shapes: Bounds | None, cpu: str | None, observe: Observer) -> None:
+        self.source, self.bounds, self.observe = source, shapes, observe
+        self.native, self.faults, self.weights = llvm.Module(Target.named(cpu or "host")), Faults(), Weights()
+
+    def phases(self) -> Iterator[tuple[str, object]]:
+        self.observe("input")
+        module = read(self.source)
+        yield "input", module
+        self.observe("shapes")
+        prepare(module)
+        described = resolve_shapes(module, self.bounds)
+        yield "shapes", module
+        self.observe("dispatch")
+        dispatch(module)
+        yield "dispatch", module
+        self.observe("llvm")
+        functions = Functions(
+            module, Program(self.native, self.faults, Kernels(self.native, self.faults), self.weights)
+        )
+        signatures = []
+        for function in module.functions:
+            if function.sym_name in described:
+                sides = zip(
+                    described[function.sym_name], (function.function_type.inputs, function.function_type.results)
+                )
+                inputs, outputs = (
+                    tuple(TensorSpec(name, dtype_of(type.element).name, shape) for (name, shape), type in zip(*side))
+                    for side in sides
+                )
+                symbol, slots = functions.export(function.sym_name)
+                signatures.append(Signature(function.sym_name, symbol, inputs, outputs, slots))
+        self.signatures = tuple(signatures)
+        yield "llvm", self.native
+
+    def run(self, last: str = "llvm") -> object:
+        with collector_paused():
+            return next(outcome for phase, outcome in self.phases() if phase == last)
+
+    def blob(self) -> memoryview:
+        blob = allocate_weights(self.weights.size)
+        self.weights.write(blob)
+        return blob
+
+
+def _ignore(phase: str) -> None:
+    pass
+
+
+def lower(source: object, phase: str, shapes: Bounds | None = None, cpu: str | None = None) -> str:
+    """The program as text, after `phase`: input, shapes, dispatch or llvm."""
+    return str(_Compile(source, shapes, cpu, _ignore).run(phase))
+
+
+def emit(source: object, shapes: Bounds | None = None, cpu: str | None = None, observe: Observer = _ignore) -> Emitted:
+    compile = _Compile(source, shapes, cpu, observe)
+    compile.run()
+    return Emitted(compile.native, compile.blob(), compile.signatures, compile.faults.table)
+
+
+def build(
+    source: object, shapes: Bounds | None = None, cpu: str | None = None, observe: Observer = _ignore
+) -> Artifact:
+    compile = _Compile(source, shapes, cpu, observe)
+    compile.run()
+    observe("machine code")
+    with ThreadPoolExecutor(1) as beside:  # NumPy and LLVM both work without the GIL.
+        blob = beside.submit(compile.blob)
+        code, target = compile_object(compile.native), compile.native.target
+    machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
+    return Artifact(code, blob.result(), compile.signatures, compile.faults.table, machine)

@@ -1,0 +1,173 @@
+"""Plans a kernel: turns a chain of stages into steps on one tile, and places the tensors between them in scratch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from anyshape.dialects import arith
+from anyshape.dispatch.chains import Link, shared_loops
+from anyshape.formulas.indices import Loop, points, row_major_strides
+from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, as_node, compute, loads_in, transform
+from anyshape.formulas.stages import Stage
+from anyshape.ir.elements import dtype_of
+from anyshape.ir.types import Type
+from anyshape.schedule.nests import as_transposition, merged, vectorized
+from anyshape.schedule.packing import Packing
+from anyshape.schedule.products import factors_of, plan_product, with_epilogue
+from anyshape.schedule.steps import Machine, Nest, Step
+from anyshape.symbolic.sizes import Size, Symbol
+
+TILE_ROWS = Symbol("tile_rows", 1)
+"""How many rows a tile's scratch has room for."""
+_CACHE_LINE = 64
+_CACHE_WAY = 4096
+
+
+class Scratch(NamedTuple):
+    """Where a tensor lies in a tile's scratch: in which part, and how many bytes apart its rows are."""
+
+    part: int
+    row_step: Size
+
+
+@dataclass
+class Kernel:
+    batches: Size
+    rows: Size
+    """In each batch. A tile stays within one, because each batch has its own right factors."""
+    steps: list[Step] = field(default_factory=list)
+    scratch: dict[Buffer, Scratch] = field(default_factory=dict)
+    scratch_widths: list[Size] = field(default_factory=list)
+    """The bytes per row of each part of the scratch. Tensors that are never live together share one."""
+    packed: dict[Buffer, tuple[Buffer, Packing]] = field(default_factory=dict)
+    """For each buffer of packed weights, the constant that it is made from, and how."""
+
+
+class _Work(NamedTuple):
+    """A stage, and what is stored once it is done: for a product, the results of its epilogue."""
+
+    stage: Stage
+    rows: tuple[Loop, ...]
+    link: Link
+    epilogue: Sequence[Node]
+
+
+def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine: Machine) -> Kernel:
+    """`narrowed` has the type in which each constant may be packed."""
+    shared = shared_loops(links)
+    is_batch = [
+        any(link.stage.contraction and loops[k] in link.stage.contraction.batch for link, loops in zip(links, shared))
+        for k in range(len(shared[0]))
+    ]
+    order = sorted(range(len(is_batch)), key=lambda k: not is_batch[k])
+    shared = [tuple([loops[k] for k in order]) for loops in shared]
+    kernel = Kernel(points(shared[0][: sum(is_batch)]), points(shared[0][sum(is_batch) :]))
+    planner = _Planner(kernel, narrowed, machine)
+    for work in _with_epilogues(links, shared):
+        planner.add(work, is_alone=len(links) == 1)
+    planner.place_scratch()
+    return kernel
+
+
+def _with_epilogues(links: Sequence[Link], shared: Sequence[tuple[Loop, ...]]) -> list[_Work]:
+    works = {
+        link: _Work(link.stage, rows, link, [Accumulator(link.stage.values[0].type, 0)])
+        for link, rows in zip(links, shared)
+    }
+    for link in reversed(links):
+        readers = [other for other in links if any(load.source in link.results for load in other.stage.loads)]
+        is_private = all(isinstance(result, Buffer) and result.role == "scratch" for result in link.results)
+        if factors_of(link.stage) and is_private and len(readers) == 1:
+            taken = works.get(reader := readers[0])
+            if taken and taken.stage is reader.stage and (fused := with_epilogue(link, reader)):
+                works[reader] = _Work(fused[0], taken.rows, reader, fused[1])
+                del works[link]
+    return list(works.values())
+
+
+class _Planner:
+    def __init__(self, kernel: Kernel, narrowed: Mapping[Buffer, Type], machine: Machine) -> None:
+        self.kernel = kernel
+        self.narrowed = narrowed
+        self.machine = machine
+        self.strides: dict[Buffer, Sequence[Size]] = {}
+        self.scratch: dict[Buffer, tuple[Size, Size]] = {}
+        """The bytes that a row takes up, and the bytes from one row to the next."""
+
+    def add(self, work: _Work, is_alone: bool) -> None:
+        stage, rows, axes = work.stage, work.rows, work.link.stage.parallel
+        results = [result for result in work.link.results if isinstance(result, Buffer)]
+        for result in results:
+            if result.role == "scratch":
+                self._lay_out(result, axes, rows, may_interleave=not factors_of(stage))
+        targets = tuple([Load(result.element, result, axes) for result in results])
+        if factors_of(stage):
+            stores = targets, work.epilogue
+            self.kernel.steps.append(plan_product(stage, rows, stores, self._flatten, self._pack, self.machine))
+            return
+        columns = tuple([loop for loop in axes if loop not in rows])
+        nest = merged(
+            Nest(rows, columns, stage.reduced, targets, stage.values, stage.inits).with_formulas(self._flatten)
+        )
+        if is_alone and (transposition := as_transposition(nest)):
+            self.kernel.batches, self.kernel.rows = 1, points(transposition.rows)
+            self.kernel.steps.append(transposition)
+        else:
+            self.kernel.steps.append(vectorized(nest, self.machine))
+
+    def _lay_out(self, buffer: Buffer, axes: Sequence[Loop], rows: Sequence[Loop], may_interleave: bool) -> None:
+        """Rows go outermost, each on its own cache lines, unless the stage's innermost axis is a row loop."""
+        size = dtype_of(buffer.element).itemsize
+        columns = [loop for loop in axes if loop not in rows]
+        width = points(columns)
+        column_step: Size = 1
+        if columns and rows and axes[-1] is rows[-1] and may_interleave:
+            column_step, row_step = TILE_ROWS, 1
+        else:
+            line = _CACHE_LINE // size
+            if not (isinstance(width, int) and width < line):
+                width = (width + line - 1) // line * line
+            if isinstance(width, int) and width * size % _CACHE_WAY == 0:
+                width += line  # Otherwise the rows of a register tile would all compete for one set of the cache.
+            row_step = width
+        strides: dict[Loop, Size] = {}
+        for loops, unit in ((rows, row_step), (columns, column_step)):
+            strides |= {loop: unit * step for loop, step in zip(loops, row_major_strides([k.extent for k in loops]))}
+        self.strides[buffer] = [strides[loop] for loop in axes]
+        self.scratch[buffer] = width * size, row_step * size
+
+    def _flatten(self, formulas: Sequence[Node]) -> Sequence[Node]:
+        def flat(node: Node) -> Node:
+            if not (isinstance(node, Load) and isinstance(node.source, Buffer)):
+                return node
+            steps = list(zip(node.indices, self.strides.get(node.source, node.source.strides), strict=True))
+            offset = sum(index * step for index, step in steps if not isinstance(index, Node))
+            varying = [compute(arith.MulI, index, as_node(step)) for index, step in steps if isinstance(index, Node)]
+            return Load(node.type, node.source, (offset, *varying))
+
+        return transform(formulas, flat)
+
+    def _pack(self, constant: Buffer, packing: Callable[[Type], Packing]) -> Buffer:
+        element = self.narrowed[constant]
+        packed = Buffer(-1 - len(self.kernel.packed), element, "constant")
+        self.kernel.packed[packed] = constant, packing(element)
+        return packed
+
+    def place_scratch(self) -> None:
+        kernel = self.kernel
+        last_use = {load.source: step for step in kernel.steps for load in loads_in(step.formulas)}
+        parts: list[Buffer] = []
+        live: set[Buffer] = set()
+        for step in kernel.steps:
+            for buffer in dict.fromkeys(target.source for target in step.targets):
+                if not (isinstance(buffer, Buffer) and buffer in self.scratch):
+                    continue
+                width, row_step = self.scratch[buffer]
+                free = (
+                    k for k, held in enumerate(parts) if held not in live and self.scratch[held] == (width, row_step)
+                )
+                part = next(free, len(parts))
+                parts[part : part + 1], kernel.scratch_widths[part : part + 1] = [buffer], [width]
+                kernel.scratch[buffer] = Scratch(part, row_step)
+                live.add(buffer)
+            live = {buffer for buffer in live if last_use[buffer] is not step}

@@ -1,0 +1,145 @@
+"""Shapes a step's loops: merges those that are contiguous, picks the one to vectorize, and unrolls small ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from math import inf
+from typing import TypeVar
+
+from anyshape.dialects import arith, math
+from anyshape.formulas.indices import Loop, coefficient, is_linear, points
+from anyshape.formulas.nodes import (
+    Accumulator,
+    Apply,
+    Choose,
+    Load,
+    Node,
+    at,
+    loops_of,
+    postorder,
+    transform,
+)
+from anyshape.formulas.stages import folds_of
+from anyshape.schedule.steps import Machine, Nest, Step, Transposition
+from anyshape.symbolic.sizes import Size, Symbol
+
+AStep = TypeVar("AStep", bound=Step)
+
+_TYPICAL_EXTENT = 64
+"""What a dynamic size is taken to be, where costs are compared."""
+_MOST_UNROLLED_POINTS = 49
+_MOST_UNROLLED_NODES = 600
+_GATHER_COST_PER_LANE = 4
+_LANE_SUM_COST = 12
+_NARROWEST_TRANSPOSED = 4
+
+
+def merged(step: AStep) -> AStep:
+    """`step` with each pair of neighbouring loops that every index treats as one made into one."""
+    for kind in ("rows", "columns", "reduced"):
+        loops = list(getattr(step, kind))
+        for position in reversed(range(len(loops) - 1)):
+            outer, inner = loops[position : position + 2]
+            if all(_steps_as_one(size, outer, inner) for node in postorder(step.formulas) for size in node.sizes):
+                loops[position : position + 2] = [both := Loop(outer.extent * inner.extent)]
+                step = _substituted(step, {outer: 0, inner: both})
+        step = replace(step, **{kind: tuple(loops)})
+    return step
+
+
+def _steps_as_one(index: Size, outer: Loop, inner: Loop) -> bool:
+    step = coefficient(index, inner)
+    return step is not None and coefficient(index, outer) == step * inner.extent
+
+
+def _substituted(step: AStep, values: dict[Symbol, Size]) -> AStep:
+    return step.with_formulas(lambda formulas: at(formulas, values))
+
+
+def as_transposition(nest: Nest) -> Transposition | None:
+    """A lone copy as a transposition, if it is one. That reorders its rows, so it must be a chain by itself."""
+    source, (target, *others) = nest.values[0], nest.targets
+    if others or nest.reduced or not isinstance(source, Load) or source.children or not is_linear(source.sizes[0]):
+        return None
+    loops = [loop for side in (source, target) for loop in nest.rows if coefficient(side.sizes[0], loop) == 1]
+    if len(set(loops)) != 2 or len(loops) != 2 or min(map(_typical, loops)) < _NARROWEST_TRANSPOSED:
+        return None
+    short, long = sorted(loops, key=lambda loop: loop.extent if isinstance(loop.extent, int) else inf)
+    outer = [loop for loop in nest.rows if loop not in loops]
+    return Transposition((*outer, long), (short,), (), nest.targets, nest.values, ())
+
+
+def vectorized(nest: Nest, machine: Machine) -> Nest:
+    may_reorder = nest.reduced and folds_of(nest.values) is not None
+    candidates = [*reversed(nest.columns), *nest.rows[-1:], *(reversed(nest.reduced) if may_reorder else ())]
+    lanes = machine.vector_bytes // 4
+    lane = min([*candidates, None], key=lambda loop: _cost_per_point(nest, loop, lanes))
+    nest = replace(nest, lane=lane)
+    return nest if lane in nest.reduced else _with_choices_unrolled(_with_reduction_unrolled(nest))
+
+
+def cost(formulas: Sequence[Node]) -> int:
+    """About how many instructions it takes to compute them once."""
+    return sum(map(_instructions, postorder(formulas)))
+
+
+def _instructions(node: Node) -> int:
+    if not isinstance(node, Apply):
+        return isinstance(node, Load | Choose)
+    if node.kind.__module__ == math.__name__ and node.kind is not math.FPowI:
+        return 16
+    return 6 if node.kind is arith.DivF else 1
+
+
+def _typical(loop: Loop) -> int:
+    return max(loop.extent, 1) if isinstance(loop.extent, int) else _TYPICAL_EXTENT
+
+
+def _cost_per_point(nest: Nest, lane: Loop | None, lanes: int) -> float:
+    total = float(cost(nest.formulas))
+    if lane is None:
+        return total
+    reduced_points = 1
+    for loop in nest.reduced:
+        reduced_points *= _typical(loop)
+    for node in postorder(nest.formulas):
+        if isinstance(node, Load) and (
+            coefficient(node.sizes[0], lane) not in (0, 1) or lane in loops_of(*node.children)
+        ):
+            total += _GATHER_COST_PER_LANE * lanes / (reduced_points if node in nest.targets else 1)
+    vectors = -(-_typical(lane) // lanes)
+    return total * vectors / _typical(lane) + (_LANE_SUM_COST / reduced_points if lane in nest.reduced else 0)
+
+
+def _all_points(loops: Sequence[Loop], formulas: Sequence[Node], most_nodes: float) -> list[dict[Symbol, Size]]:
+    """Every point of `loops`, or nothing if they are too many to write out."""
+    count = points(loops)
+    if not (loops and isinstance(count, int) and count <= _MOST_UNROLLED_POINTS):
+        return []
+    if not all(isinstance(loop.extent, int) for loop in loops) or count * len(postorder(formulas)) > most_nodes:
+        return []
+    return [dict(zip(loops, point)) for point in product(*(range(_typical(loop)) for loop in loops))] if count else []
+
+
+def _with_reduction_unrolled(nest: Nest) -> Nest:
+    """A small window, as in pooling, as one formula."""
+    totals, window = nest.inputs, _all_points(nest.reduced, nest.values, _MOST_UNROLLED_NODES)
+    for point in window:
+        so_far: dict[Node, Node] = {Accumulator(total.type, k): total for k, total in enumerate(totals)}
+        totals = transform(at(nest.values, point), lambda node: so_far.get(node, node))  # noqa: B023
+    return replace(nest, reduced=(), values=totals, inputs=()) if window else nest
+
+
+def _with_choices_unrolled(nest: Nest) -> Nest:
+    """Unrolling the small loops that choices depend on decides those choices, and shares work between the points."""
+    conditions = [node.condition for node in postorder(nest.values) if isinstance(node, Choose)]
+    small = [loop for loop in nest.columns if loop is not nest.lane and loop in loops_of(*conditions)]
+    copies = [_substituted(nest, point) for point in _all_points(small, nest.values, inf)]
+    if nest.reduced or not copies:
+        return nest
+    return replace(
+        nest,
+        columns=tuple([loop for loop in nest.columns if loop not in small]),
+        values=tuple([value for copy in copies for value in copy.values]),
+        targets=tuple([target for copy in copies for target in copy.targets]),
+    )

@@ -1,0 +1,77 @@
+"""Lays weights out at compile time in the order in which a product reads them, and no wider than they need to be."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from anyshape.ir import types
+from anyshape.ir.elements import dtype_of
+from anyshape.ir.types import Type
+
+if TYPE_CHECKING:
+    from anyshape.ir.elements import Array
+
+_SAMPLE = 256
+_SMALLEST_NARROWED = 1 << 14
+"""Fewer elements than this stay in cache, where widening them would only cost time."""
+
+
+def narrowest_type(weights: Array, element: Type, has_f16: bool) -> Type:
+    """The narrowest type that holds every one of `weights` exactly."""
+    if element is not types.f32 or weights.size < _SMALLEST_NARROWED:
+        return element
+    parts = weights.flat[:_SAMPLE], weights  # The sample settles it at once for most weights.
+    if not any(np.bitwise_or.reduce(part.view(np.uint32), axis=None) & 0xFFFF for part in parts):
+        return types.bf16
+    with np.errstate(all="ignore"):
+        return (
+            types.f16 if has_f16 and all(np.array_equal(part.astype(np.float16), part) for part in parts) else element
+        )
+
+
+class Walk(NamedTuple):
+    """One loop over a constant: how long it is, and how far it moves on each axis."""
+
+    extent: int
+    steps: tuple[int, ...]
+
+
+class Packing(NamedTuple):
+    """How to make [outer][panel][depth][width] from a constant. The last panel is filled out with zeros."""
+
+    start: tuple[int, ...]
+    outer: tuple[Walk, ...]
+    columns: tuple[Walk, ...]
+    depth: tuple[Walk, ...]
+    width: int
+    element: Type
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        outer, columns, depth = (
+            prod(walk.extent for walk in walks) for walks in (self.outer, self.columns, self.depth)
+        )
+        return outer, -(-columns // self.width), depth, self.width
+
+    def write(self, constant: Array, destination: Array) -> None:
+        """`destination` is zeros of this shape and element type."""
+        if not destination.size:
+            return
+        walks = self.outer + self.columns + self.depth
+        strides = [int(np.dot(walk.steps, constant.strides)) for walk in walks]
+        corner = constant[tuple(slice(start, None) for start in self.start)]
+        source = np.lib.stride_tricks.as_strided(corner, [walk.extent for walk in walks], strides, writeable=False)
+        if self.element is types.bf16:  # The upper halves as they are: rounding to bf16 would take ten times as long.
+            source, destination = source[..., None].view(np.uint16)[..., 1], destination.view(np.uint16)
+        depth_shape = source.shape[len(walks) - len(self.depth) :]
+        for matrix, panels in zip(source.reshape(len(destination), -1, *depth_shape), destination):
+            for number, panel in enumerate(panels):
+                columns = matrix[number * self.width : (number + 1) * self.width]
+                panel.reshape(*depth_shape, self.width)[..., : len(columns)] = np.moveaxis(columns, 0, -1)
+
+    @property
+    def dtype(self) -> np.dtype[np.generic]:
+        return dtype_of(self.element)

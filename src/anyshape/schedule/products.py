@@ -1,0 +1,128 @@
+"""Makes a contraction, with the elementwise stage that follows it, into one step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from anyshape.dialects import arith
+from anyshape.dispatch.chains import Link
+from anyshape.dispatch.layout import ordered_as_in
+from anyshape.formulas.indices import Loop, coefficient, is_linear, loops_in, points
+from anyshape.formulas.nodes import Accumulator, Buffer, Literal, Load, Node, at, compute, transform
+from anyshape.formulas.stages import Stage
+from anyshape.ir import types
+from anyshape.ir.elements import dtype_of
+from anyshape.ir.types import Type
+from anyshape.schedule.nests import merged
+from anyshape.schedule.packing import Packing, Walk
+from anyshape.schedule.steps import Machine, Product
+from anyshape.symbolic.sizes import Size, substitute
+
+_TALLEST = 8
+"""Each row of a register tile holds a general register for its address."""
+_WIDEST = 4
+
+
+def factors_of(stage: Stage) -> tuple[Load, Load] | None:
+    """The left and right factors, if `stage` can run as a product."""
+    if (roles := stage.contraction) is None or roles.left.type in (types.i1, types.f16, types.bf16):
+        return None
+    left, right = roles.left, roles.right
+    if not (isinstance(left, Load) and isinstance(right, Load)) or left.children or right.children:
+        return None
+    return (left, right) if all(map(is_linear, left.sizes + right.sizes)) else None
+
+
+def with_epilogue(link: Link, reader: Link) -> tuple[Stage, tuple[Node, ...]] | None:
+    """If `reader` takes each sum once, and computes one element from it: `link`'s stage in `reader`'s loops and order,
+    and `reader`'s formulas with the sum as their accumulator."""
+    stage, after = link.stage, reader.stage
+    read, *others = [load for load in after.loads if load.source in link.results]
+    loops = [index for index in read.indices if isinstance(index, Loop)]
+    if (
+        others
+        or after.reduced
+        or len(loops) != len(read.indices)
+        or sorted(loops, key=id) != sorted(after.parallel, key=id)
+    ):
+        return None
+    if [loop.extent for loop in loops] != [loop.extent for loop in stage.parallel]:
+        return None
+    moved = replace(stage, parallel=tuple(loops)).with_formulas(at(stage.formulas, dict(zip(stage.parallel, loops))))
+    if moved.contraction is None or moved.contraction.columns[-1] is not after.parallel[-1]:
+        return None
+    return moved, transform(after.values, lambda node: Accumulator(node.type, 0) if node is read else node)
+
+
+def plan_product(
+    stage: Stage,
+    rows: tuple[Loop, ...],
+    stores: tuple[Sequence[Load], Sequence[Node]],
+    flatten: Callable[[Sequence[Node]], Sequence[Node]],
+    pack: Callable[[Buffer, Callable[[Type], Packing]], Buffer],
+    machine: Machine,
+) -> Product:
+    """`stores` has the targets and their values. `pack` registers a way to pack a constant, and names the outcome."""
+    factors, roles = factors_of(stage), stage.contraction
+    assert factors and roles
+    left, right = factors
+    columns = tuple([loop for loop in roles.batch + roles.columns if loop not in rows])
+    reduced = ordered_as_in(left, stage.reduced)
+    targets, values = stores
+    total = _total(stage)
+    values = transform(values, lambda node: total if isinstance(node, Accumulator) else node)
+    is_packed = _is_packable(right, columns + reduced)
+    step = Product(
+        rows, columns, reduced, tuple(targets), tuple(values), (left,) if is_packed else factors, 0, 0, is_packed
+    )
+    step = merged(step.with_formulas(flatten))
+    height, width = _register_tile(step.columns[-1].extent, left.type, machine)
+    if is_packed:
+        assert isinstance(right.source, Buffer)
+        split = next(k for k in reversed(range(len(columns))) if points(columns[k:]) == step.columns[-1].extent)
+        walks = (tuple([_walk(right, loop) for loop in loops]) for loops in (columns[:split], columns[split:], reduced))
+        start, (outer, inner, depth) = _start(right), walks
+        packed = pack(right.source, lambda element: Packing(start, outer, inner, depth, width, element))
+        step = replace(step, inputs=(*step.inputs, Load(packed.element, packed, (0,))))
+    return replace(step, height=height, width=width)
+
+
+def _total(stage: Stage) -> Node:
+    """A result of the contraction, given the sum of its products."""
+    (init,) = stage.inits
+    total = Accumulator(init.type, 0)
+    if isinstance(init, Literal) and init.attribute.value == 0:
+        return total
+    return compute(arith.AddF if isinstance(init.type, types.FloatType) else arith.AddI, init, total)
+
+
+def _is_packable(right: Load, loops: Sequence[Loop]) -> bool:
+    if not (isinstance(right.source, Buffer) and right.source.role == "constant"):
+        return False
+    is_static = all(isinstance(loop.extent, int) and loop.extent > 0 for loop in loops)
+    return is_static and all(isinstance(index, int) or index.symbols <= set(loops) for index in right.sizes)
+
+
+def _number(size: Size | None) -> int:
+    assert isinstance(size, int)
+    return size
+
+
+def _start(load: Load) -> tuple[int, ...]:
+    return tuple([_number(substitute(index, dict.fromkeys(loops_in(index), 0))) for index in load.sizes])
+
+
+def _walk(load: Load, loop: Loop) -> Walk:
+    return Walk(_number(loop.extent), tuple([_number(coefficient(index, loop)) for index in load.sizes]))
+
+
+def _register_tile(columns: Size, element: Type, machine: Machine) -> tuple[int, int]:
+    """The height and width that keep the most sums in registers, beside one row of the panel and one broadcast."""
+    lanes = machine.vector_bytes // dtype_of(element).itemsize
+    widest = _WIDEST * machine.vector_registers // 32
+    vectors = widest
+    if isinstance(columns, int):
+        needed = max(-(-columns // lanes), 1)
+        vectors = min(needed, widest)
+        if needed > widest > 2 and needed % (widest - 1) == 0 and needed % (2 * widest):
+            vectors = widest - 1  # Whole panels, and more evenly shared between threads.
+    return min(_TALLEST, (machine.vector_registers - vectors - 1) // vectors), vectors * lanes

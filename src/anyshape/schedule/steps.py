@@ -1,0 +1,79 @@
+"""What a kernel does to one tile: a list of steps, each a loop nest over flat addresses.
+
+A load's first index is its offset in elements, and any others are offsets that depend on data.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from anyshape.formulas.indices import Loop
+from anyshape.formulas.nodes import Load, Node
+from anyshape.schedule.renaming import Renaming
+
+
+class Machine(NamedTuple):
+    """What the schedule needs to know of a CPU."""
+
+    vector_bytes: int
+    vector_registers: int
+    l1_bytes: int
+    l2_bytes: int
+
+
+@dataclass(frozen=True)
+class Step:
+    rows: tuple[Loop, ...]
+    """The loops that the whole chain shares. A tile is a range of their points."""
+    columns: tuple[Loop, ...]
+    """The other parallel loops."""
+    reduced: tuple[Loop, ...]
+    targets: tuple[Load, ...]
+    values: tuple[Node, ...]
+    """What is stored at each target, or in a reduction its next accumulator."""
+    inputs: tuple[Node, ...]
+    """A reduction's first accumulators, or a product's two factors."""
+
+    @property
+    def formulas(self) -> tuple[Node, ...]:
+        return self.values + self.inputs + self.targets
+
+    def with_formulas(self, change: Callable[[Sequence[Node]], Sequence[Node]]) -> Self:
+        changed, count = tuple(change(self.formulas)), len(self.values)
+        targets = tuple([node for node in changed[-count:] if isinstance(node, Load)])
+        return replace(self, values=changed[:count], inputs=changed[count:-count], targets=targets)
+
+    def renamed(self, names: Renaming) -> Self:
+        rows, columns, reduced = map(names.loops, (self.rows, self.columns, self.reduced))
+        return replace(self, rows=rows, columns=columns, reduced=reduced).with_formulas(names.formulas)
+
+
+@dataclass(frozen=True)
+class Nest(Step):
+    """Plain loops, of which `lane` runs a vector at a time."""
+
+    lane: Loop | None = None
+
+    def renamed(self, names: Renaming) -> Self:
+        return replace(super().renamed(names), lane=self.lane and names.loop(self.lane))
+
+
+@dataclass(frozen=True)
+class Transposition(Step):
+    """A copy, of which one side is contiguous along the last row loop and the other along the one column loop."""
+
+
+@dataclass(frozen=True)
+class Product(Step):
+    """A contraction, and the elementwise stage that follows it, in whose `values` the sum is accumulator 0.
+
+    The last column loop is cut into panels. A tile of `height` rows by one panel is summed in registers.
+    """
+
+    height: int
+    width: int
+    """Of a panel, in elements."""
+    is_packed: bool
+    """Whether the right factor is stored as [outer columns][panel][reduced][width], perhaps in a narrower type."""

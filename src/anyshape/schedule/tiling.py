@@ -1,0 +1,60 @@
+"""How large a kernel's tiles should be, and how much work its steps are, as expressions of its sizes."""
+
+from typing import NamedTuple
+
+from anyshape.formulas.indices import points
+from anyshape.ir.elements import dtype_of
+from anyshape.schedule.kernels import Kernel
+from anyshape.schedule.nests import cost
+from anyshape.schedule.steps import Machine, Nest, Product, Step, Transposition
+from anyshape.symbolic.sizes import Size, maximum, minimum
+
+MOST_PRODUCT_ROWS = 384
+_FEWEST_PRODUCT_ROWS = 48
+_ROWS_THAT_HIDE_A_LOAD = 8
+"""A product with fewer rows takes about as long as one with so many, because it waits for its right factor."""
+_UNITS_PER_CYCLE = 32
+_UNLIMITED = 1 << 40
+
+
+class Tiling(NamedTuple):
+    most_rows: Size
+    granule: int
+    """A tile's rows are a multiple of this."""
+    right_bytes: Size
+    """Of the products' right factors, all of which each tile reads."""
+
+
+def tiling(kernel: Kernel, machine: Machine) -> Tiling:
+    row_bytes = maximum(sum(kernel.scratch_widths), 1)
+    if products := [step for step in kernel.steps if isinstance(step, Product)]:
+        right = sum(points(step.columns + step.reduced) * dtype_of(step.inputs[1].type).itemsize for step in products)
+        # A tile's scratch should stay in L2, but no longer matters once the right factors would not.
+        most = maximum(
+            machine.l2_bytes // 2 // row_bytes, minimum(right // (machine.l2_bytes // 64), 128), _FEWEST_PRODUCT_ROWS
+        )
+        return Tiling(minimum(most, MOST_PRODUCT_ROWS), 1, right)
+    if any(isinstance(step, Transposition) for step in kernel.steps):
+        return Tiling(_UNLIMITED, 16, 0)
+    is_across_rows = any(
+        _is_across_rows(step) and (step.columns or step.reduced or len(kernel.steps) == 1) for step in kernel.steps
+    )
+    granule = 64 if is_across_rows else 1
+    return Tiling(maximum(machine.l1_bytes // 3 // row_bytes, granule) if kernel.scratch else _UNLIMITED, granule, 0)
+
+
+def _is_across_rows(step: Step) -> bool:
+    return isinstance(step, Nest) and step.lane in step.rows
+
+
+def cycles(step: Step, rows: Size, machine: Machine) -> Size:
+    """A rough count for so many rows, good enough to tell whether a second thread would pay."""
+    per_vector = _UNITS_PER_CYCLE // (machine.vector_bytes // 4)
+    if isinstance(step, Product):
+        sums = maximum(rows, _ROWS_THAT_HIDE_A_LOAD) * points(step.reduced) * per_vector // 2
+        units = points(step.columns) * (sums + rows * (2 + cost(step.values)) * per_vector // 2)
+    else:
+        is_vector = not isinstance(step, Nest) or step.lane is not None
+        per_point = (2 + cost(step.formulas)) * (per_vector if is_vector else _UNITS_PER_CYCLE) // 2
+        units = rows * points(step.columns + step.reduced) * per_point
+    return units // _UNITS_PER_CYCLE
