@@ -121,6 +121,14 @@ class Shapes:
                 self._element_indices[symbol], known[point] = point, Integer(symbol)
         return [self.simplified(known[point]) for point in indices]
 
+    def counters(self, nest: linalg.Structured) -> dict[Symbol, int]:
+        """The symbols that stand for `linalg.index` in the body, with their loops."""
+        return {symbol: loop for loop, symbol in self._counters.get(nest, {}).items()}
+
+    def is_local(self, size: Size, op: Operation) -> bool:
+        """Whether `size` has a meaning only inside `op`."""
+        return any(op.defines(self.origin(symbol).value) for symbol in symbols_of(size))
+
     def element_index(self, symbol: Symbol) -> Point | None:
         return self._element_indices.get(symbol)
 

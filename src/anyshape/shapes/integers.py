@@ -19,7 +19,7 @@ from anyshape.symbolic import intervals
 from anyshape.symbolic.conditions import Condition, all_of, any_of, at_most, equal, less, negate, unequal
 from anyshape.symbolic.facts import Facts
 from anyshape.symbolic.polynomials import Node, floor_divide, modulo
-from anyshape.symbolic.sizes import Expr, Size, Symbol, exact_quotient, maximum, minimum, select, terms_of
+from anyshape.symbolic.sizes import Expr, Select, Size, Symbol, exact_quotient, maximum, minimum, select, terms_of
 
 INT64 = (-(1 << 63), (1 << 63) - 1)
 HEAVIEST = 200
@@ -88,6 +88,8 @@ class Integers:
         return is_limited
 
     def truth(self, size: Size) -> Condition:
+        if isinstance(size, Select) and size.parts[1:] in ((1, 0), (0, 1)):
+            return self.facts.simplify(size.parts[0] if size.parts[1] else negate(size.parts[0]))
         return self.facts.simplify(unequal(size, 0))
 
     def evaluate(self, op: Operation, operands: Sequence[Integer]) -> list[tuple[Size | None, Condition]]:

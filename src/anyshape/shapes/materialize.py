@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from anyshape.dialects import arith, tensor
+from anyshape.dialects import arith, memref, tensor
 from anyshape.ir import Block, Builder, Op, Operation, Value, types
 from anyshape.ir.graph import AnOp
-from anyshape.ir.types import Type
+from anyshape.ir.types import MemRefType, Type
 from anyshape.shapes.integers import Integer
 from anyshape.symbolic.arithmetic import Arithmetic, Operator
 from anyshape.symbolic.conditions import Condition, Predicate
@@ -60,10 +60,16 @@ class Materializer(Arithmetic[Value]):
     def reuse(self, size: Size, op: Operation) -> None:
         self._made.setdefault((size, types.index), op)
 
-    def at_entry(self) -> Builder:
+    def append_to_prologue(self, op: AnOp) -> AnOp:
+        last = self._end_of_prologue()
+        self._entry.insert(op, last.next if last else self._entry.first)
+        self.extend_prologue(op)
+        return op
+
+    def _end_of_prologue(self) -> Operation | None:
         while self._prologue and self._prologue[-1].block is not self._entry:
             self._prologue.pop()
-        return Builder(self._entry, self._prologue[-1].next if self._prologue else self._entry.first)
+        return self._prologue[-1] if self._prologue else None
 
     def emit(self, node: Size | Condition, type: Type, user: Builder) -> Value:
         """`node` as a value of `type` that `user` can use. A condition's type is i1."""
@@ -103,8 +109,8 @@ class Materializer(Arithmetic[Value]):
         return block is None
 
     def _is_after_prologue(self) -> bool:
-        self.at_entry()
-        return not self._prologue or self._is_visible(self._prologue[-1])
+        last = self._end_of_prologue()
+        return last is None or self._is_visible(last)
 
     def constant(self, value: int) -> Value:
         return self.evaluate(value)
@@ -112,7 +118,8 @@ class Materializer(Arithmetic[Value]):
     def symbol(self, symbol: Symbol) -> Value:
         value, axis = self._shapes.origin(symbol)
         if axis is not None:
-            return self._builder.value(tensor.Dim, source=value, index=self.evaluate(axis))
+            dim = memref.Dim if isinstance(value.type, MemRefType) else tensor.Dim
+            return self._builder.value(dim, source=value, index=self.evaluate(axis))
         if (point := self._shapes.element_index(symbol)) is not None:
             value = self._builder.value(tensor.Extract, tensor=value, indices=[*map(self.evaluate, point)])
         if value.type is types.index:
@@ -144,6 +151,4 @@ class _PrologueBuilder(Builder):
         self._materializer = materializer
 
     def insert(self, op: AnOp) -> AnOp:
-        self._materializer.at_entry().insert(op)
-        self._materializer.extend_prologue(op)
-        return op
+        return self._materializer.append_to_prologue(op)

@@ -249,7 +249,7 @@ class Facts:
                 others = [other for other in size.parts if other != part]
                 if any(self._is_non_negative(size.direction * (other - part)) for other in others):
                     return (maximum if size.direction > 0 else minimum)(*others)
-        if isinstance(size, Select):
+        if isinstance(size, Select) and not isinstance(size.parts[1] - size.parts[2], int):
             condition, a, b = size.parts
             if self._follows(condition, equal(a, b)):
                 return b
