@@ -102,6 +102,8 @@ def lower_pack(op: linalg.Pack, rewrite: Rewriter) -> bool:
 @rule(linalg.UnPack)
 def lower_unpack(op: linalg.UnPack, rewrite: Rewriter) -> bool:
     """unpack(x) -> extract_slice(collapse_shape(transpose(x))): the steps of a pack, undone."""
+    if 0 in op.source.ranked.shape:  # No slice of a statically empty tensor is valid.
+        return rewrite.replace(op, op.dest)
     groups, order = _split_axes(op)
     packed_sizes = tensor.dims(rewrite, op.source)
     init = tensor.empty(rewrite, [packed_sizes[axis] for axis in order], op.source.type.element)

@@ -6,29 +6,13 @@ from anyshape.dialects import linalg, memref, shaped, tensor
 from anyshape.dialects.linalg.primitives import Primitive
 from anyshape.ir import Operation, Value
 from anyshape.ir.interfaces import is_pure
-from anyshape.ir.types import MemRefType, StaticShape, TensorType, Type
+from anyshape.ir.types import MemRefType, TensorType, Type
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
+from anyshape.simplify.tensors.casts import refines, uncast
 
 
-def _says_no_less(type: Type, other: Type) -> bool:
-    """Whether every tensor of `type` is one of `other` too."""
-    if not (isinstance(type, TensorType) and isinstance(other, TensorType) and type.encoding == other.encoding):
-        return False
-    return all(stated in (None, size) for size, stated in zip(type.shape, other.shape))
-
-
-def uncast(value: Value) -> Value:
-    """The source of `value`, if it is a cast that only forgets sizes."""
-    cast = value.producer(tensor.Cast)
-    return cast.source if cast and _says_no_less(cast.source.type, value.type) else value
-
-
-def reshaped(rewrite: Rewriter, value: Value, shape: StaticShape) -> Value:
-    return tensor.cast(rewrite, value, tensor.with_shape(value.type, shape))
-
-
-def replace_and_cast(rewrite: Rewriter, op: Operation, new: Operation) -> bool:
+def _replace_and_cast(rewrite: Rewriter, op: Operation, new: Operation) -> bool:
     """Replace `op` by a detached op whose results may be more static."""
     results = zip(rewrite.insert(new).results, op.results)
     return rewrite.replace(op, [tensor.cast(rewrite, result, old.type) for result, old in results])
@@ -46,10 +30,10 @@ def _retype(op: linalg.Structured, operands: Sequence[Value], types: Sequence[Ty
             tensor.with_shape(type, map(sizes.get, indexing.positions)) if isinstance(type, TensorType) else type
             for type, indexing in zip(types, op.indexing_maps)
         ]
-    if all(type is old.type for type, old in zip(types, op.operands)) and tuple(operands) == op.operands:
+    if all(type is old.type for type, old in zip(types, op.operands)):
         return False
     retyped = [tensor.cast(rewrite, operand, type) for operand, type in zip(operands, types)]
-    return replace_and_cast(rewrite, op, op.with_operands(retyped))
+    return _replace_and_cast(rewrite, op, op.with_operands(retyped))
 
 
 @rule(linalg.Structured)
@@ -65,7 +49,7 @@ def infer_static_sizes(op: linalg.Structured, rewrite: Rewriter) -> bool:
 def fold_cast_into_producer(cast: tensor.Cast, rewrite: Rewriter) -> bool:
     """cast(op outs(x)) -> op outs(cast(x)), for a cast that adds sizes and is sure to run whenever the op does."""
     op, type = cast.source.producer(linalg.Structured), cast.result.type
-    if not op or type is cast.source.type or not _says_no_less(type, cast.source.type):
+    if not op or type is cast.source.type or not refines(type, cast.source.type):
         return False
     if op.block is not cast.block or not _only_computes(op, cast):
         return False
@@ -87,9 +71,9 @@ def _only_computes(start: Operation, end: Operation) -> bool:
 def softmax_of_casts(op: linalg.Softmax, rewrite: Rewriter) -> bool:
     """softmax(cast(x)) -> cast(softmax(x)), for casts that only forget sizes."""
     input, output = map(uncast, op.operands)
-    if (input, output) == op.operands or not shaped.shapes_may_agree(input.type, output.type):
+    if not op.results or (input, output) == op.operands or not shaped.shapes_may_agree(input.type, output.type):
         return False
-    return replace_and_cast(rewrite, op, op.rebuilt(input=input, output=output, result_tensors=[output.type]))
+    return _replace_and_cast(rewrite, op, op.rebuilt(input=input, output=output, result_tensors=[output.type]))
 
 
 @rule(linalg.Structured, linalg.Softmax)

@@ -6,7 +6,7 @@ from anyshape.ir.interfaces import DestinationStyle
 from anyshape.ir.types import StaticShape
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
-from anyshape.simplify.linalg.casts import replace_and_cast, reshaped, uncast
+from anyshape.simplify.tensors.casts import replace_by_cast, uncast
 from anyshape.symbolic.affine import ceil_div
 
 
@@ -94,6 +94,6 @@ def infer_relayout_sizes(op: linalg.Relayout, rewrite: Rewriter) -> bool:
     tiles = [tile if size is None else size for tile, size in zip(op.inner_tiles, packed_shape[len(plain_shape) :])]
     if op.layout_fault(tuple(plain_shape), tuple(packed_shape), tiles):
         return False  # The op fails if it runs, but the program is valid as long as no type says so.
-    sides = [(plain, plain_shape), (packed, packed_shape)]
-    source, dest = (reshaped(rewrite, value, tuple(shape)) for value, shape in (sides if op.packs else sides[::-1]))
-    return replace_and_cast(rewrite, op, op.rebuilt(source=source, dest=dest, inner_tiles=tiles, result=dest.type))
+    sides = [(plain, plain_shape), (packed, packed_shape)][:: 1 if op.packs else -1]
+    source, dest = (tensor.cast(rewrite, value, tensor.with_shape(value.type, shape)) for value, shape in sides)
+    return replace_by_cast(rewrite, op, op.rebuilt(source=source, dest=dest, inner_tiles=tiles, result=dest.type))
