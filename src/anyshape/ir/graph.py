@@ -193,8 +193,9 @@ class Operation:
         """Remove this op, whose results must be unused."""
         assert self.is_unused, f"{self.name} is erased while its results are in use"
         self.detach()
-        for op in self.walk() if self.regions else (self,):
+        for op in list(self.walk()) if self.regions else (self,):
             op.set_operands(())
+            op.block = None  # So that a worklist which still holds a nested op sees that it is gone.
 
     def clone(self, mapping: dict[Any, Any] | None = None) -> Self:
         """A detached copy. `mapping` replaces values and blocks, and gains those that the copy defines."""
