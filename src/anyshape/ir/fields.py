@@ -62,6 +62,9 @@ class ValueField(Field):
     def __init__(self, constraint: Constraint = ANY_TYPE) -> None:
         self.constraint = constraint
 
+    def values(self, op: Op) -> tuple[Value, ...]:
+        raise NotImplementedError
+
     def span(self, count: int, siblings: tuple[ValueField, ...], segments: tuple[int, ...] = ()) -> slice:
         """Which of an op's `count` operands or results are this field's."""
         if segments:
@@ -211,6 +214,8 @@ class Op(Operation):
     region_fields: ClassVar[tuple[RegionField | Body | Regions, ...]] = ()
     successor_fields: ClassVar[tuple[Successor | Successors, ...]] = ()
     attr_fields: ClassVar[tuple[Attr[Any], ...]] = ()
+    static_lists: ClassVar[tuple[str, ...]] = ()
+    """The attributes that belong to its `IndexList` fields."""
     is_segmented: ClassVar[bool] = False
     _effects: ClassVar[Trait] = Trait.NONE
 
@@ -228,6 +233,7 @@ class Op(Operation):
         cls.region_fields = cls._number(RegionField, Body, Regions)
         cls.successor_fields = cls._number(Successor, Successors)
         cls.attr_fields = cls._number(Attr)
+        cls.static_lists = tuple(field.static for field in cls.operand_fields if isinstance(field, IndexList))
         cls.is_segmented = sum(field.variadic for field in cls.operand_fields) > 1
         for field in cls.operand_fields:
             field.fixed = not any(earlier.variadic for earlier in cls.operand_fields[: field.position])

@@ -248,6 +248,10 @@ class Block:
             op = op.next
         return ops
 
+    def values(self) -> list[Value]:
+        """The arguments, and the results of the ops."""
+        return self.arguments + [result for op in self.ops() for result in op.results]
+
     def insert(self, op: Operation, before: Operation | None = None) -> None:
         """Put `op` ahead of `before`, or at the end, moving it from wherever it was."""
         op.detach()

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 
 from anyshape.ir import types
 from anyshape.ir.numbers import float_to_bits, round_float, significand_bits
@@ -38,17 +38,29 @@ def number_text(value: float, type: Type) -> str:
 def _float_text(value: float, type: FloatType) -> str:
     """Six digits if they read back exactly, or else all that the type can need, or else the bits."""
     if math.isfinite(value):
-        short = f"{value:.5e}"
+        short = f"{float(_decimal(value, 6)):.5e}"
         if round_float(float(short), type) == value:
             return short.replace("e", "0e")
         precision = 2 + significand_bits(type) * 59 // 196
-        digits = Decimal(f"{value:.{precision}g}")
+        digits = _decimal(value, precision)
         mantissa, exponent = f"{digits:E}".split("E")
         if not -3 <= digits.adjusted() < precision:
             return f"{mantissa if '.' in mantissa else mantissa + '.0'}E{exponent}"
         if digits != digits.to_integral_value():
             return f"{digits:f}"
     return f"0x{float_to_bits(value, type):X}"
+
+
+def _decimal(value: float, precision: int) -> Decimal:
+    """Rounded as LLVM does it, which first cuts off all the digits that it can spare: 1e-5 becomes 9.99999e-6."""
+    if not value:
+        return Decimal(value)
+    numerator, denominator = abs(value).as_integer_ratio()
+    places = denominator.bit_length() - 1
+    digits = numerator * 5**places
+    spare = max(0, digits.bit_length() - (precision * 196 + 58) // 59) * 59 // 196
+    cut = Decimal(f"{'-' * (value < 0)}{digits // 10**spare}E{spare - places}")
+    return Context(precision, ROUND_HALF_UP).normalize(cut)
 
 
 def affine_map_text(map: AffineMap) -> str:

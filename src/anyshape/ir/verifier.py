@@ -165,22 +165,17 @@ def _verify_uses(owner: Operation, visible: set[Value]) -> None:
         for block, depth in tree:
             while len(dominating) > depth:
                 visible.difference_update(dominating.pop())
-            dominating.append(_values_of([block]))
+            dominating.append(block.values())
             visible.update(dominating[-1] if is_graph else block.arguments)
             _verify_block_uses(block, visible)
         if len(tree) < len(region.blocks):  # Code that cannot run may use any value of its region.
-            dominating.append(_values_of(region.blocks))
+            dominating.append([value for block in region.blocks for value in block.values()])
             visible.update(dominating[-1])
             reachable = dict(tree)
             for block in region.blocks:
                 if block not in reachable:
                     _verify_block_uses(block, visible)
         visible.difference_update(*dominating)
-
-
-def _values_of(blocks: Sequence[Block]) -> list[Value]:
-    values = [argument for block in blocks for argument in block.arguments]
-    return values + [result for block in blocks for op in block.ops() for result in op.results]
 
 
 def _verify_block_uses(block: Block, visible: set[Value]) -> None:

@@ -70,15 +70,16 @@ def _simplify_block(block: Block, known: Known) -> _Effect:
     return worst
 
 
-def _structure(op: Operation, numbers: dict[Value | Block, int]) -> Hashable:
+def _structure(op: Operation, numbers: dict[Value | Block, int]) -> tuple[object, ...]:
     """Equal for ops that compute the same. What is defined within counts by its place, which `numbers` records."""
     operands = [numbers.get(value, value) for value in op.operands] if numbers else op.operands
     commutes = len(operands) == 2 and isinstance(op, Op) and Trait.COMMUTATIVE in op.traits
-    regions = []
+    regions: list[object] = []
     for region in op.regions:
         for block in region.blocks:
-            for defined in (block, *block.arguments, *(result for inner in block.ops() for result in inner.results)):
-                numbers[defined] = len(numbers)
+            numbers[block] = len(numbers)
+            for value in block.values():
+                numbers[value] = len(numbers)
         for block in region.blocks:
             regions.append((*(value.type for value in block.arguments), *(_structure(o, numbers) for o in block.ops())))
         regions.append(())

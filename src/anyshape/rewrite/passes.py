@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import accumulate
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from anyshape.ir import Operation
 from anyshape.ir.interfaces import may_be_isolated
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
+from anyshape.syntax import limits
 
 _WORD = re.compile(r"\{[^}]*\}|[^\s(){},]+|\S")
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
@@ -72,6 +74,8 @@ class Pipeline(NamedTuple):
     def parse(text: str, passes: Mapping[str, Pass]) -> "Pipeline":
         """`builtin.module(func.func(cse, canonicalize{option=value}), symbol-dce)`."""
         words = deque([*_WORD.findall(text), "", ""])
+        if max(accumulate((word == "(") - (word == ")") for word in words)) > limits.NESTING:
+            raise CompileError(f"the pipeline is nested deeper than the limit of {limits.NESTING}")
 
         def step() -> Step | Pipeline:
             name = words.popleft()

@@ -84,6 +84,11 @@ class AttributeParser(ConstantParser):
                 return self._strided()
             case "loc":
                 return self.location_attribute()
+            case "distinct" if self.peek() == "[":
+                text = self.advance() + self.bracketed_text()
+                if self.token != "<":
+                    raise self.expected("'<'")
+                return OpaqueAttr(text + self.bracketed_text())
             case "affine_set" | "sparse" if self.peek() == "<":
                 return self._opaque(self.advance() + self.bracketed_text(), type)
         if not self.at_type:

@@ -137,8 +137,6 @@ class IndexListVariable(Variable):
 
 
 class AttrVariable(Variable):
-    field: Attr[Any]
-
     def __init__(self, field: Attr[Any]) -> None:
         self.field = field
         self.kind = spelled(field.kind)
@@ -187,7 +185,8 @@ class RegionVariable(Variable):
         return ", ".join(map(printer.region, _as_list(getattr(op, self.field.name))))
 
     def starts(self, parser: Parser) -> bool:
-        return parser.token == "{"
+        is_dictionary = parser.peek(2) == "=" and not parser.peek().startswith("%")
+        return parser.token == "{" and not is_dictionary
 
     def is_present(self, op: Op) -> bool:
         return any(region.blocks for region in op.regions[self.field.position :][:1])

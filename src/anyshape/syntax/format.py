@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from anyshape.ir import Block, Op, Region, Value
 from anyshape.ir.constraints import UNIT
 from anyshape.ir.fields import Attr, Field, IndexList, OperandField, Regions, Successor, Successors, ValueField
+from anyshape.ir.types import Type
 from anyshape.syntax import elements as e
 from anyshape.syntax.elements import Element
 
 if TYPE_CHECKING:
     from anyshape.syntax.parser import Parser
     from anyshape.syntax.printer import Printer
+
+Item = TypeVar("Item")
 
 SEGMENT_SIZES = "operandSegmentSizes"
 _WORD = re.compile(r"`[^`]*`|\$\w+|[\w-]+|\S")
@@ -29,8 +31,14 @@ class Syntax(NamedTuple):
     print: Callable[[Any, Printer], str] | None
 
 
-@cache
+_SYNTAXES: dict[type[Op], Syntax] = {}
+
+
 def syntax_of(kind: type[Op]) -> Syntax:
+    return _SYNTAXES.get(kind) or _SYNTAXES.setdefault(kind, _find_syntax(kind))
+
+
+def _find_syntax(kind: type[Op]) -> Syntax:
     """From the `format` or the `parse` and `print` methods, whichever the most derived class has."""
     for base in kind.__mro__:
         if "parse" in vars(base) or "print" in vars(base):
@@ -73,7 +81,8 @@ class Format:
             else:
                 for use in held.get(field, ()):
                     operands.append(parser.resolve(use, field.constraint.only))
-        results, typed = [], True
+        results: list[Type] = []
+        typed = True
         for result in kind.result_fields:
             if result in types:
                 results += types[result]
@@ -146,14 +155,16 @@ class _FormatReader:
             case "functional-type":
                 return e.FunctionalType(*self.arguments(self.type_of))
             case "parenthesized":
-                return e.IndexListVariable(self.arguments(lambda: self.kind.fields[self.words.popleft()[1:]])[0], "(")
+                (variable,) = self.arguments(self.element)
+                assert isinstance(variable, e.IndexListVariable)
+                return e.IndexListVariable(variable.field, "(")
         assert word == "custom", f"the format of {self.kind.name} has an unknown '{word}'"
         self.expect("<")
         name = self.words.popleft()
         self.expect(">")
         return e.Custom(self.kind, name, self.arguments(self.element))
 
-    def arguments(self, item: Callable[[], Any]) -> list[Any]:
+    def arguments(self, item: Callable[[], Item]) -> list[Item]:
         self.expect("(")
         items = []
         while not self.accept(")"):

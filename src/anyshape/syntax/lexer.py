@@ -22,7 +22,7 @@ _TOKEN = re.compile(
       | %(?:[0-9]++|[\w$.-]++)(?:\#[0-9]++)?
       | ::?
       # A shaped type up to its element, or to its end if that is one word: `4x8xf32` is not ordinary tokens.
-      | (?:tensor|memref|vector)\s*+<\s*+(?:(?:[0-9]++|[?*]|\[\s*+[0-9]++\s*+\])\s*+x\s*+)*+(?:\w++>)?
+      | (?:tensor|memref|vector)\s*+<\s*+(?:(?:[0-9]++|[?*]|\[\s*+[0-9]++\s*+\])\s*+x\s*+)*+(?:\w++\s*+>)?
       | [^\W\d][\w$.]*+
       | 0x[0-9a-fA-F]++ | [0-9]++(?:\.[0-9]*+(?:[eE][+-]?[0-9]++)?)?
       | {_STRING} | -> | \{{-\# | \#-\}}
@@ -56,7 +56,7 @@ class Lexer:
     def __init__(self, source: Source) -> None:
         self.source = source
         gaps_and_tokens = list(chain.from_iterable(_TOKEN.findall(source.text)))
-        self.tokens = gaps_and_tokens[1::2]
+        self.tokens: list[str] = gaps_and_tokens[1::2]
         self.offsets = list(accumulate(map(len, gaps_and_tokens)))[::2]
         self._line_starts = list(accumulate((len(line) + 1 for line in source.text.split("\n")), initial=0))
         self.position = 0

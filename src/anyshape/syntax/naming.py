@@ -6,7 +6,9 @@ from anyshape.ir import Block, Op, Operation, Region, Value
 class Names:
     """A region's own values are named before those of the regions in it, and sibling regions reuse names."""
 
-    def __init__(self, root: Operation) -> None:
+    def __init__(self, root: Operation, hinted: bool) -> None:
+        """Unless `hinted`, ops are not asked for names, so they need not be valid."""
+        self._hinted = hinted
         self.of_value: dict[Value, str] = {}
         self.of_block: dict[Block, str] = {}
         self._taken: dict[str, None] = {}
@@ -28,7 +30,7 @@ class Names:
         nested = []
         for number, block in enumerate(region.blocks):
             self.of_block[block] = f"^bb{number}"
-            hints = owner.argument_names(block) if isinstance(owner, Op) else ()
+            hints = owner.argument_names(block) if self._hinted and isinstance(owner, Op) else ()
             for argument in block.arguments:
                 if argument.index < len(hints):
                     self.of_value[argument] = self._unique(hints[argument.index])
@@ -44,7 +46,7 @@ class Names:
         return nested
 
     def _name_results(self, op: Operation) -> None:
-        hints = op.result_names() if op.results and isinstance(op, Op) else ()
+        hints = op.result_names() if self._hinted and op.results and isinstance(op, Op) else ()
         for position, hint in enumerate(hints or [""]):
             group = op.results[position : position + 1 if position + 1 < len(hints) else None]
             if len(group) == 1:

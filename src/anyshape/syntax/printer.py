@@ -1,14 +1,13 @@
 """Writes IR as text. Each method returns its piece, so that an op's `print` reads like the line that it makes."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
 from itertools import groupby
 
 from anyshape.ir import Block, Mixed, Op, Operation, Region, Value
 from anyshape.ir.attributes import AffineMapAttr, Attribute, DictionaryAttr, dictionary_text
 from anyshape.ir.constraints import I32_ARRAY
 from anyshape.ir.elements import DenseElements, element_bytes
-from anyshape.ir.fields import IndexList, Unregistered
+from anyshape.ir.fields import Unregistered
 from anyshape.ir.literals import name_text, string_text
 from anyshape.ir.types import Type, results_text
 from anyshape.syntax.format import SEGMENT_SIZES, syntax_of
@@ -27,7 +26,7 @@ class Printer:
     def __init__(self, root: Operation, generic: bool = False, elide_above: int | None = None) -> None:
         self.newline = "\n"
         """A line break and the current indentation."""
-        self._names = Names(root)
+        self._names = Names(root, hinted=not generic)
         self._generic = generic
         self._elide_above = elide_above
         self._default_dialect = "builtin"
@@ -103,7 +102,7 @@ class Printer:
 
     def attr_dict(self, op: Operation, elide: Collection[str] = (), keyword: bool = False) -> str:
         """The attributes of `op` but for `elide`, after a space, or nothing if there are none."""
-        statics = _static_lists(type(op)) if op.attributes else ()
+        statics = op.static_lists if isinstance(op, Op) else ()
         entries = {key: value for key, value in op.attributes.items() if key not in elide and key not in statics}
         return f"{' attributes' if keyword else ''} {self.dictionary(entries)}" if entries else ""
 
@@ -116,7 +115,7 @@ class Printer:
         pieces = ["{"]
         for block in blocks:
             ops = block.ops()
-            if block is not blocks[0] or (arguments and block.arguments) or (self._generic and not ops):
+            if block is not blocks[0] or (arguments and block.arguments) or (not ops and (self._generic or not owner)):
                 pieces += outer[0], self._label(block)
             if ops and (_is_implicit(ops[-1], owner) if terminator is None else not terminator):
                 ops.pop()
@@ -145,7 +144,7 @@ class Printer:
         others = dict(op.attributes)
         properties = others.pop(Unregistered.PROPERTIES, None)
         if isinstance(op, Op):
-            keys = [*(field.key for field in op.attr_fields), *_static_lists(type(op))]
+            keys = [*(field.key for field in op.attr_fields), *op.static_lists]
             inherent = {key: others.pop(key) for key in keys if key in others}
             if op.is_segmented and not op.implied_segments(len(op.operands)):
                 inherent[SEGMENT_SIZES] = I32_ARRAY.wrap(op.segments)
@@ -160,12 +159,6 @@ class Printer:
         if others:
             text += f" {self.dictionary(others)}"
         return f"{text} : {self.function_type((v.type for v in op.operands), (v.type for v in op.results))}"
-
-
-@cache
-def _static_lists(kind: type[Operation]) -> tuple[str, ...]:
-    fields = kind.operand_fields if issubclass(kind, Op) else ()
-    return tuple(field.static for field in fields if isinstance(field, IndexList))
 
 
 def _is_implicit(last: Operation, owner: Op | None) -> bool:

@@ -41,7 +41,7 @@ class TypeParser(AffineParser):
             token in self._one_token_types
             or token in ("(", "complex", "tuple")
             or token.startswith("!")
-            or "<" in token[1:7]
+            or (token.startswith(("tensor", "memref", "vector")) and "<" in token)
             or _INTEGER_TYPE.fullmatch(token) is not None
         )
 
