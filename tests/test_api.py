@@ -62,7 +62,7 @@ def test_compile_leaves_a_module_as_it_was():
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [(LINEAR.read_text(), r"anyshape\.parse"), ("nothing.mlir", "cannot read the file"), (7, "cannot compile an? int")],
+    [(LINEAR.read_text(), r"anyshape\.parse"), ("nothing.mlir", "cannot read the file"), (7, "of type int")],
     ids=["text", "missing", "number"],
 )
 def test_what_is_no_model(source, message):

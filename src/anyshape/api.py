@@ -71,10 +71,21 @@ def build(
     if isinstance(source, str | os.PathLike):
         _refuse_what_is_no_model(path := os.fspath(source))
         return sources.build_file_once(path, options, afresh) if cache else afresh()
-    onnx = sys.modules.get("onnx")
-    if cache and onnx and isinstance(source, onnx.ModelProto):
-        return sources.build_proto_once(source, options, afresh)
-    return afresh()
+    if _is_instance(source, "onnx", "ModelProto"):
+        return sources.build_proto_once(source, options, afresh) if cache else afresh()
+    if _is_instance(source, "anyshape.dialects.builtin", "Module") or _is_instance(
+        source, "torch.export", "ExportedProgram"
+    ):
+        return afresh()
+    raise CompileError(
+        f"cannot compile a value of type {type(source).__name__}; "
+        "pass a path, a Module, an onnx.ModelProto, or what torch.export.export returns"
+    )
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Imports nothing: no instance can exist of a class whose module was never imported."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def _refuse_what_is_no_model(path: str) -> None:

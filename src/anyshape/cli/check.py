@@ -13,6 +13,7 @@ from anyshape.dialects.functions import Function, FunctionReturn
 from anyshape.dialects.reading import parse_file
 from anyshape.errors import CompileError, Error, Location
 from anyshape.ir import Operation
+from anyshape.ir.attributes import StringAttr, TypeAttr
 from anyshape.ir.types import FunctionType
 from anyshape.runtime.arguments import Array
 from anyshape.simplify.inlining import inline
@@ -34,7 +35,6 @@ def check(file: str, threads: int | None) -> None:
     names = [function.sym_name for function in module.functions if _is_test(function)]
     if not names:
         raise CompileError("there are no tests: a test is a public function with no arguments", Location(file))
-    inline(module)
     failed = 0
     for name in names:
         try:
@@ -57,7 +57,8 @@ def _run_test(module: Module, name: str, threads: int | None) -> Iterator[str]:
     (test,) = [function for function in module.functions if function.sym_name == name]
     for function in module.functions:
         if function is not test:
-            function.sym_visibility = "private"
+            function.attributes["sym_visibility"] = StringAttr("private")
+    inline(module)
     expectations = [op for op in test.walk() if isinstance(op, ops.Expectation | ops.ExpectTrue)]
     counts = [len(op.operands) for op in expectations]
     _return_operands(test, expectations)
@@ -77,8 +78,8 @@ def _return_operands(test: Function, expectations: Sequence[Operation]) -> None:
             raise op.error("must run exactly once, so it cannot be inside a loop or a branch")
         op.erase()
     return_.set_operands([*values, *return_.operands])
-    test.function_type = FunctionType((), tuple(value.type for value in return_.operands))
-    test.res_attrs = None
+    test.attributes["function_type"] = TypeAttr(FunctionType((), tuple(value.type for value in return_.operands)))
+    test.attributes.pop("res_attrs", None)
 
 
 def _compare(op: Operation, actual: Array, expected: Array | None = None) -> str | None:

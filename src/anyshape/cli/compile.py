@@ -1,6 +1,5 @@
 """`anyshape compile`."""
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -86,6 +85,6 @@ def _write_object(model: str, output: Path, shapes: api.Shapes | None, cpu: str 
 
 def _write(output: Path, parts: Iterable[files.Bytes]) -> None:
     if output == _STANDARD_OUTPUT:
-        sys.stdout.buffer.writelines(parts)
+        click.echo(b"".join(parts), nl=False)
     else:
         files.write_atomically(output, parts)
