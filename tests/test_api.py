@@ -60,6 +60,14 @@ def test_compile_leaves_a_module_as_it_was():
     assert str(module) == before
 
 
+def test_a_module_that_was_edited_badly_is_refused():
+    module = anyshape.parse(LINEAR.read_text())
+    terminator = module.functions[0].body.terminator
+    terminator.set_operands(terminator.operands * 2)
+    with pytest.raises(CompileError, match="but @main returns"):
+        anyshape.compile(module)
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [(LINEAR.read_text(), r"anyshape\.parse"), ("nothing.mlir", "cannot read the file"), (7, "of type int")],

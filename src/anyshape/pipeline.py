@@ -23,6 +23,7 @@ from anyshape.dispatch.legality import check_compilable
 from anyshape.dispatch.regions import form_dispatch_regions
 from anyshape.ir.collector import collector_paused
 from anyshape.ir.elements import dtype_of
+from anyshape.ir.verifier import verify
 from anyshape.rewrite.cse import cse
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
@@ -51,7 +52,8 @@ class Emitted(NamedTuple):
 def read(source: object) -> Module:
     """A module of our own to rewrite, from a path, a Module, an ONNX model or an exported PyTorch program."""
     if isinstance(source, Module):
-        return source.clone()
+        verify(module := source.clone())  # Its owner may have edited it.
+        return module
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() != ".onnx":
         return parse_file(source)
     from anyshape.onnx.importer import import_model
