@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 
 from anyshape.codegen import abi, llvm
+from anyshape.codegen.artifact import Artifact, Fault, Machine, Signature, TensorSpec, allocate_weights
 from anyshape.codegen.llvm import F32, I64, PTR
 from anyshape.codegen.machine import compile_object
 from anyshape.codegen.target import Target
 from anyshape.errors import Location
-from anyshape.runtime.artifact import Artifact, Fault, Machine, Signature, TensorSpec, allocate_weights
 
 FAULTS = (Fault("task {a} of {b} failed on {0}", Location("tasks.mlir", 3, 7)),)
 WEIGHTS = b"\x00\x00\x40\x40"  # 3.0

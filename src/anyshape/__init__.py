@@ -8,8 +8,8 @@ from anyshape.version import __version__
 
 if TYPE_CHECKING:
     from anyshape.api import compile, load, parse
+    from anyshape.codegen.artifact import TensorSpec
     from anyshape.dialects.builtin import Module
-    from anyshape.runtime.artifact import TensorSpec
     from anyshape.runtime.program import Function, Program
     from anyshape.session import InferenceSession, SessionOptions
 
@@ -36,7 +36,7 @@ _HOMES = {
     "load": "api",
     "parse": "api",
     "Module": "dialects.builtin",
-    "TensorSpec": "runtime.artifact",
+    "TensorSpec": "codegen.artifact",
     "Function": "runtime.program",
     "Program": "runtime.program",
     "InferenceSession": "session",

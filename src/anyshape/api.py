@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from anyshape.codegen.artifact import Artifact
 from anyshape.errors import CompileError, Location
 from anyshape.runtime import files, linker, sources
-from anyshape.runtime.artifact import Artifact
 from anyshape.runtime.program import Program, checked_threads
 
 if TYPE_CHECKING:

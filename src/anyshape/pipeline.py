@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from anyshape.codegen import llvm
+from anyshape.codegen.artifact import Artifact, Fault, Machine, Signature, TensorSpec, allocate_weights
 from anyshape.codegen.faults import Faults
 from anyshape.codegen.host.functions import Functions
 from anyshape.codegen.host.state import Program
@@ -27,7 +28,6 @@ from anyshape.ir.verifier import verify
 from anyshape.rewrite.cse import cse
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
-from anyshape.runtime.artifact import Artifact, Fault, Machine, Signature, TensorSpec, allocate_weights
 from anyshape.schedule.weights import Weights
 from anyshape.shapes import resolve_shapes
 from anyshape.simplify import tensor_lowering, unused_operands

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from anyshape import api
+from anyshape.codegen.artifact import TensorSpec
 from anyshape.errors import CompileError, InputError
 from anyshape.runtime.arguments import Array, bind
-from anyshape.runtime.artifact import TensorSpec
 
 _PROVIDER = "CPUExecutionProvider"
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}

@@ -8,9 +8,9 @@ import onnx
 import pytest
 from emitted_programs import artifact
 
+from anyshape.codegen.artifact import Fault
 from anyshape.errors import Location
 from anyshape.runtime import cache, sources
-from anyshape.runtime.artifact import Fault
 
 
 @pytest.fixture(autouse=True)

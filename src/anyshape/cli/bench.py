@@ -10,9 +10,9 @@ import click
 import numpy as np
 
 from anyshape.cli import options, tensors
+from anyshape.codegen.artifact import Signature, TensorSpec
 from anyshape.errors import InputError, RunError
 from anyshape.runtime.arguments import Array, dtype_named
-from anyshape.runtime.artifact import Signature, TensorSpec
 
 _FEWEST_CALLS = 3
 _SETTLING_SECONDS = 0.1

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from anyshape.codegen.artifact import Signature, TensorSpec
 from anyshape.errors import InputError
 from anyshape.runtime import files
 from anyshape.runtime.arguments import Array, bind, conform, dtype_named
-from anyshape.runtime.artifact import Signature, TensorSpec
 
 _DTYPES = {
     "i1": "bool",

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from anyshape.codegen import abi, scalar_ops
+from anyshape.codegen.artifact import Fault, literal
 from anyshape.codegen.llvm import Function, Value
 from anyshape.dialects import arith
 from anyshape.errors import UNKNOWN, Location
 from anyshape.ir import Operation
-from anyshape.runtime.artifact import Fault, literal
 
 
 class Scalar(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from anyshape.codegen.artifact import Signature, TensorSpec
 from anyshape.errors import InputError
-from anyshape.runtime.artifact import Signature, TensorSpec
 
 Array = NDArray[Any]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from anyshape.runtime.artifact import Signature
+from anyshape.codegen.artifact import Signature
 
 _C_TYPES = {"float32": "float", "float64": "double", "float16": "uint16_t", "bfloat16": "uint16_t", "bool": "bool"}
 

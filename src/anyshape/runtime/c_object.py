@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from anyshape.codegen import abi, llvm
+from anyshape.codegen.artifact import RUNTIME_FAULTS, Fault, Signature, TensorSpec, literal
 from anyshape.codegen.llvm import I8, I32, I64, PTR, VOID, Array, Function, Record, Struct, Value
 from anyshape.codegen.machine import compile_object
 from anyshape.codegen.support import contexts, libc, state
 from anyshape.codegen.support.limits import MOST_CREWS, MOST_THREADS, Failure
 from anyshape.codegen.support.routines import Global, routine
 from anyshape.errors import CompileError
-from anyshape.runtime.artifact import RUNTIME_FAULTS, Fault, Signature, TensorSpec, literal
 from anyshape.runtime.c_header import CNames
 from anyshape.runtime.files import Bytes, digest
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import llvmlite
 import platformdirs
 
+from anyshape.codegen.artifact import Artifact
 from anyshape.errors import CompileError
 from anyshape.runtime import files
-from anyshape.runtime.artifact import Artifact
 from anyshape.version import __version__
 
 LIMIT = 4 << 30

@@ -17,8 +17,8 @@ from typing import Any
 
 import xxhash
 
+from anyshape.codegen.artifact import Artifact, Fault, Machine, Signature, TensorSpec
 from anyshape.errors import CompileError, Location
-from anyshape.runtime.artifact import Artifact, Fault, Machine, Signature, TensorSpec
 from anyshape.version import __version__
 
 MAGIC = b"\x89anyshape\r\n\x1a"

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from llvmlite import binding
 
+from anyshape.codegen.artifact import Machine
 from anyshape.errors import CompileError
-from anyshape.runtime.artifact import Machine
 
 T = TypeVar("T")
 

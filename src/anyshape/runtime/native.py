@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from anyshape.codegen.artifact import Artifact, Signature, allocate_weights
 from anyshape.runtime import cache as disk
 from anyshape.runtime import linker
 from anyshape.runtime.arguments import Array, dtype_named
-from anyshape.runtime.artifact import Artifact, Signature, allocate_weights
 
 _EXPORTS = ("anyshape_start", "anyshape_after_fork", "anyshape_new_entry")
 _NUMPY_TABLE = {"PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}

@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from anyshape.codegen.artifact import RUNTIME_FAULTS, Artifact, Fault, Signature, TensorSpec, allocate_weights
 from anyshape.codegen.support.limits import MOST_CREWS, MOST_THREADS
 from anyshape.errors import UNKNOWN, InputError
 from anyshape.runtime import files, linker, native
 from anyshape.runtime.arguments import Array, bind, conform
-from anyshape.runtime.artifact import RUNTIME_FAULTS, Artifact, Fault, Signature, TensorSpec, allocate_weights
 from anyshape.runtime.guards import guarded_copy
 from anyshape.runtime.processors import usable_processors
 

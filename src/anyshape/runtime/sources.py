@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from anyshape.codegen.artifact import Artifact, literal
 from anyshape.runtime import cache, files
-from anyshape.runtime.artifact import Artifact, literal
 
 # How protobuf writes the entry of an ONNX tensor that names its external file, up to the name's length. Weights that
 # happen to hold these bytes do no harm, and finding them takes neither the onnx package nor a parse.

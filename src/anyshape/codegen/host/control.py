@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from anyshape.codegen import abi, elements, llvm
+from anyshape.codegen.artifact import Fault
 from anyshape.codegen.faults import Scalar, return_if_failed
 from anyshape.codegen.host import memory, tensors
 from anyshape.codegen.host.state import State
@@ -10,7 +11,6 @@ from anyshape.codegen.sizes import checked_product
 from anyshape.dialects import scf, shaped, tensor
 from anyshape.ir import Block, Operation, Value
 from anyshape.ir.types import TensorType
-from anyshape.runtime.artifact import Fault
 
 EmitBlock = Callable[[State, Block], None]
 """Emits all of a block but its terminator."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from anyshape.codegen import abi, elements, llvm, scalar_ops
+from anyshape.codegen.artifact import Fault, literal
 from anyshape.codegen.faults import Scalar, compute, reserve, return_if_failed
 from anyshape.codegen.host import control, memory, tensors
 from anyshape.codegen.host.state import Program, State, Values, View
@@ -17,7 +18,6 @@ from anyshape.ir import Block, Operation, Value
 from anyshape.ir.attributes import FloatAttr, IntegerAttr
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import TensorType
-from anyshape.runtime.artifact import Fault, literal
 from anyshape.shapes import Shapes
 from anyshape.shapes.inputs import is_input_check
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from anyshape.codegen import abi, elements, llvm
+from anyshape.codegen.artifact import Fault, literal
 from anyshape.codegen.faults import Faults, Scalar, bad_division, compute
 from anyshape.codegen.llvm import I64, Function, Value
 from anyshape.codegen.sizes import Sizes
@@ -26,7 +27,6 @@ from anyshape.formulas.nodes import (
     postorder,
 )
 from anyshape.ir import Value as Placeholder
-from anyshape.runtime.artifact import Fault, literal
 from anyshape.symbolic.sizes import Size, Symbol
 
 
