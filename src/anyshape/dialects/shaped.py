@@ -159,7 +159,6 @@ class Dim(Shaped, traits=Trait.PURE):
 
 class Rank(Op, traits=Trait.PURE):
     result = Result(INDEX)
-    result_name = "rank"
 
 
 class Cast(Shaped, traits=Trait.PURE):

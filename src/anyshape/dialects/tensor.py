@@ -37,6 +37,7 @@ class Dim(shaped.Dim, name="tensor.dim"):
 
 class Rank(shaped.Rank, name="tensor.rank"):
     tensor = Operand(TENSOR)
+    result_name = "rank"
     format = "$tensor attr-dict `:` type($tensor)"
 
 
@@ -187,7 +188,7 @@ class ExtractSlice(shaped.ReadSlice, name="tensor.extract_slice"):
         return [with_shape(self.source.type, static_shape(self.sizes))]
 
 
-class WriteSlice(shaped.Slice, Shaped):
+class WriteSlice(shaped.Slice, Shaped, traits=Trait.PURE):
     """A slice that puts `source` into `dest`."""
 
     source = Operand(RANKED_TENSOR)
@@ -219,7 +220,7 @@ class InsertSlice(WriteSlice, Update, name="tensor.insert_slice"):
         Update.verify(self)
 
 
-class ParallelInsertSlice(WriteSlice, name="tensor.parallel_insert_slice", traits=Trait.PURE):
+class ParallelInsertSlice(WriteSlice, name="tensor.parallel_insert_slice"):
     """One thread's part of a shared output of the `scf.forall` around it."""
 
     parents = ("scf.forall.in_parallel",)
