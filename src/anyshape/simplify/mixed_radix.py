@@ -144,6 +144,8 @@ def join_of_split(op: LinearizeIndex, rewrite: Rewriter) -> bool:
     ours, theirs = slice(start, start + count), slice(first.index, first.index + count)
     digits, basis, inner = list(op.multi_index), list(op.padded_basis), list(split.padded_basis)
     whole, bound, parts = split.linear_index, None, inner[theirs]
+    if parts[0] is None and isinstance(basis[start], int):
+        parts[0] = basis[start]
     if count < len(inner):
         with rewrite.at(split.block, split):
             bound = _product(rewrite, parts)

@@ -1,6 +1,6 @@
 """The scf dialect: structured control flow."""
 
-from anyshape.dialects.scf.branches import ExecuteRegion, If, IndexSwitch, Yield, build_if
+from anyshape.dialects.scf.branches import ExecuteRegion, If, IndexSwitch, Yield, build_if, yielding
 from anyshape.dialects.scf.loops import Condition, For, While, build_for, build_while
 from anyshape.dialects.scf.parallel import Forall, InParallel, Parallel, Reduce, ReduceReturn
 
@@ -20,4 +20,5 @@ __all__ = [
     "build_for",
     "build_if",
     "build_while",
+    "yielding",
 ]

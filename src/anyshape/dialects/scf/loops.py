@@ -10,7 +10,7 @@ from anyshape.ir import Block, Builder, Mixed, Op, Trait, Value, types
 from anyshape.ir.constraints import I1, UNIT, Constraint
 from anyshape.ir.fields import Attr, Body, Operand, Operands, Results
 from anyshape.ir.types import Type
-from anyshape.syntax import Parser, Printer
+from anyshape.syntax import Parser, Printer, Use
 
 _COUNTER = Constraint("a signless integer or index", is_integer)
 
@@ -46,7 +46,8 @@ class For(Op, name="scf.for", traits=Trait.PURE):
         for word in ("=", "to", "step"):
             parser.expect(word)
             limits.append(parser.use())
-        inits, results = [], []
+        inits: list[Use] = []
+        results = []
         if parser.accept("iter_args"):
             carried, inits = parser.assignments()
             names += carried

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from anyshape.dialects import arith, cf, scf
-from anyshape.dialects.functions import Function
+from anyshape.dialects import affine, arith, cf, math, scf, tensor
+from anyshape.dialects.functions import Function, FunctionCall
 from anyshape.ir import Block, Op, Operation, Value
+from anyshape.ir.fields import Unregistered
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.control.editing import (
@@ -15,6 +16,12 @@ from anyshape.simplify.control.editing import (
     set_results,
     users_within,
     without,
+)
+
+_LONGEST_PROOF = 64
+_MAY_DIVIDE = (
+    *(arith.DivSI, arith.DivUI, arith.CeilDivSI, arith.CeilDivUI, arith.FloorDivSI, arith.RemSI, arith.RemUI),
+    *(math.IPowI, affine.MapOp, affine.DelinearizeIndex, FunctionCall),
 )
 
 
@@ -91,13 +98,32 @@ def merge_neighbouring_ifs(op: scf.If, rewrite: Rewriter) -> bool:
     return rewrite.erase(op)
 
 
+def _is_always_defined(value: Value) -> bool:
+    """Whether `value` surely comes from no bad division, which is an error only once a branch depends on it."""
+    pending = [value]
+    for _ in range(_LONGEST_PROOF):
+        value = pending.pop()
+        if value.block is not None:
+            owner = value.block.op
+            is_counter = isinstance(owner, scf.For) and value is owner.induction_variable
+            if not (is_counter or (isinstance(owner, Function) and value.block is owner.body)):
+                return False
+        elif not isinstance(value.op, Unregistered | tensor.Dim):
+            if value.op is None or value.op.regions or isinstance(value.op, _MAY_DIVIDE):
+                return False
+            pending += value.op.operands
+        if not pending:
+            return True
+    return False
+
+
 @rule(scf.If)
 def merge_nested_ifs(op: scf.If, rewrite: Rewriter) -> bool:
     """if a { if b {x} } -> if a and b {x}, when nothing else happens in either."""
     inner, exit = op.then_region.first, op.then_region.terminator
     if not isinstance(inner, scf.If) or inner.next is not exit:
         return False
-    if not all(map(is_empty, op.branches[1:] + inner.branches[1:])):
+    if not all(map(is_empty, op.branches[1:] + inner.branches[1:])) or not _is_always_defined(inner.condition):
         return False
     defaults, inner_defaults = (
         each.else_region.terminator.operands if each.else_region else () for each in (op, inner)

@@ -1,5 +1,7 @@
 """The rules of the pass scf-for-loop-canonicalization, which use what a loop's bounds and body show."""
 
+from math import inf
+
 from anyshape.dialects import affine, arith, scf, tensor
 from anyshape.ir import Mixed, Value
 from anyshape.rewrite.rewriter import Rewriter
@@ -42,13 +44,14 @@ def _extent(variable: Mixed) -> Application | None:
 
 def _least(of: Application) -> float:
     """A lower bound of the one result. Each induction variable in its sum takes its worst value, innermost first."""
+    least = -inf
     while True:
         of = of.composed()
         (expr,) = of.results
-        terms = terms_of(expr)
+        terms, least = terms_of(expr), max(least, _least_of_sum(expr))
         variables = [(leaf, operand) for leaf, operand in of.bindings.items() if leaf in terms and _extent(operand)]
         if not variables:
-            return _least_of_sum(expr)
+            return least
         leaf, operand = max(variables, key=lambda pair: _depth(pair[1]))
         extent = _extent(operand)
         assert extent is not None

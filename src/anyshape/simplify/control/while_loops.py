@@ -32,16 +32,18 @@ def _as_passed(loop: scf.While, value: Value) -> Value:
 
 
 @rule(scf.While)
-def drop_fixed_inputs(loop: scf.While, rewrite: Rewriter) -> bool:
-    """An argument of `before` that is unused, or comes back unchanged, is its initial value."""
-    fixed = [
-        argument.index
-        for argument, init, yielded in zip(loop.before.arguments, loop.inits, loop.yielded)
-        if not argument.users or _as_passed(loop, yielded) in (argument, init)
-    ]
-    for position in fixed:
-        rewrite.replace_uses(loop.before.arguments[position], loop.inits[position])
-    return _drop_inputs(loop, set(fixed), rewrite)
+def drop_needless_inputs(loop: scf.While, rewrite: Rewriter) -> bool:
+    """An argument of `before` goes if it is unused, comes back unchanged, or always equals an earlier one."""
+    first_with: dict[tuple[Value, Value], Value] = {}
+    replacements: dict[Value, Value] = {}
+    for argument, init, yielded in zip(loop.before.arguments, loop.inits, loop.yielded):
+        if not argument.users or _as_passed(loop, yielded) in (argument, init):
+            replacements[argument] = init
+        elif (twin := first_with.setdefault((init, yielded), argument)) is not argument:
+            replacements[argument] = twin
+    for argument, value in replacements.items():
+        rewrite.replace_uses(argument, value)
+    return _drop_inputs(loop, {argument.index for argument in replacements}, rewrite)
 
 
 @rule(scf.While)

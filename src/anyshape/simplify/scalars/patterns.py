@@ -74,7 +74,7 @@ def _matches(pattern: _Pattern, value: Value, bound: Bindings) -> Iterator[Bindi
             yield bound | {pattern: value}
     elif isinstance(pattern, _Number):
         if isinstance(value.op, arith.Constant) and pattern.matches(value):
-            yield bound
+            yield bound | {pattern.text: value}
     elif isinstance(op := value.op, pattern.kind):
         yield from _matches_all(pattern.arguments, op.operands, bound)
         if Trait.COMMUTATIVE in op.traits:
@@ -99,7 +99,7 @@ def _build(pattern: _Pattern, bound: Bindings, root: Op, rewrite: Rewriter) -> V
     if isinstance(pattern, str):
         return bound[pattern]
     if isinstance(pattern, _Number):
-        return arith.constant(rewrite, pattern.of_type(type), type)
+        return bound.get(pattern.text) or arith.constant(rewrite, pattern.of_type(type), type)
     operands = [_build(argument, bound, root, rewrite) for argument in pattern.arguments]
     fields: dict[str, object] = {field.name: operand for field, operand in zip(pattern.kind.operand_fields, operands)}
     if issubclass(pattern.kind, arith.Cast):
