@@ -167,7 +167,12 @@ class Frame:
         return helper.get_attribute_value(attribute)
 
     def _call(
-        self, function: FunctionProto, node: NodeProto, inputs: list[Datum], arguments: dict[str, AttributeProto], name: str
+        self,
+        function: FunctionProto,
+        node: NodeProto,
+        inputs: list[Datum],
+        arguments: dict[str, AttributeProto],
+        name: str,
     ) -> list[Datum]:
         values = ChainMap(dict.fromkeys(function.input) | dict(zip(function.input, inputs)))
         frame = Frame(self.model, default_opset(function) or self.opset, values, arguments, name, self.depth + 1)

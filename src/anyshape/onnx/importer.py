@@ -32,9 +32,6 @@ def import_model(source: str | os.PathLike[str] | ModelProto | Any) -> builtin.M
         raise CompileError("the model has no outputs: it is truncated, or is not an ONNX model", model.place())
     if opset is None and not model.proto.opset_import:
         raise CompileError("the model names no opset: it is truncated, or was built without one", model.place())
-    if opset is not None and opset < OLDEST_OPSET:
-        remedy = "upgrade it with onnx.version_converter"
-        raise CompileError(f"opset {opset} is older than {OLDEST_OPSET}, the oldest supported: {remedy}", model.place())
     check_support(model, opset or OLDEST_OPSET)
     main = _function(model, opset or OLDEST_OPSET)
     body = Block()

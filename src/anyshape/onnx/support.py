@@ -18,7 +18,14 @@ _TYPE_ATTRIBUTES = {"to", "dtype", "output_dtype", "output_datatype"}
 
 def is_supported(op_type: str, opset: int) -> bool:
     schema = schema_of(op_type, opset)
-    return schema is not None and (op_type in LOWERINGS or schema.has_body)
+    # An op of an earlier opset is supported if it had not changed by the oldest one.
+    current = schema_of(op_type, max(opset, OLDEST_OPSET))
+    return (
+        schema is not None
+        and current is not None
+        and schema.version == current.version
+        and (op_type in LOWERINGS or schema.has_body)
+    )
 
 
 def check_support(model: Model, opset: int) -> None:
@@ -30,6 +37,8 @@ def check_support(model: Model, opset: int) -> None:
     for feature, names in users.items():
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         lines.append(f"\n  {feature}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+    if lines and opset < OLDEST_OPSET:
+        lines.append(f"\nupgrade it to opset {OLDEST_OPSET} or later with onnx.version_converter")
     if lines:
         raise CompileError(f"the model uses what is not supported:{''.join(lines)}", model.place())
 

@@ -17,7 +17,6 @@ from anyshape.onnx.arrays.tensors import (
     check_rank,
     constant,
     count_of,
-    full,
     replaced,
     retyped,
     type_of,
@@ -28,6 +27,13 @@ from anyshape.symbolic.sizes import Size, exact_quotient
 
 def _mixed(indices: Sequence[Index]) -> list[Mixed]:
     return [index if isinstance(index, int) else computed(index).value for index in indices]
+
+
+def _offsets(x: Tensor, starts: Sequence[Index]) -> list[Mixed]:
+    """MLIR rejects a literal offset at the end of a static axis, although an empty slice may start there."""
+    return _mixed(
+        [computed(start) if isinstance(start, int) and start == size else start for start, size in zip(starts, x.shape)]
+    )
 
 
 def with_shape(x: Tensor, shape: Sequence[Size]) -> Tensor:
@@ -127,12 +133,10 @@ def block_of(x: Tensor, ranges: dict[int, tuple[Index, Size, int]]) -> Tensor:
     if chosen == whole:
         return x
     starts, sizes, steps = zip(*chosen)
-    if 0 in sizes:  # MLIR rejects a literal offset at the end of an axis, even for an empty slice.
-        return full(sizes, 0, x.element)
     if x.known is not None and literals([*starts, *sizes]) is not None:
         positions = (start + step * np.arange(size) for start, size, step in zip(starts, sizes, steps))
         return constant(x.known[np.ix_(*positions)], x.element)
-    fields = {"offsets": _mixed(starts), "sizes": _mixed(sizes), "strides": steps}
+    fields = {"offsets": _offsets(x, starts), "sizes": _mixed(sizes), "strides": steps}
     return Tensor(
         sizes, x.element, emit(tensor.ExtractSlice, source=x.value, result=type_of(sizes, x.element), **fields)
     )
@@ -140,9 +144,7 @@ def block_of(x: Tensor, ranges: dict[int, tuple[Index, Size, int]]) -> Tensor:
 
 def paste(x: Tensor, starts: Sequence[Index], part: Tensor) -> Tensor:
     """`x` with `part` written over it. `starts` are for the leading axes."""
-    if 0 in part.shape:
-        return x
-    offsets = _mixed([*starts, *[0] * (x.rank - len(starts))])
+    offsets = _offsets(x, [*starts, *[0] * (x.rank - len(starts))])
     fields = {"offsets": offsets, "sizes": _mixed(part.shape), "strides": [1] * x.rank}
     return x.like(emit(tensor.InsertSlice, source=part.value, dest=x.value, **fields))
 

@@ -12,7 +12,7 @@ from anyshape.onnx.arrays.scalars import Scalar, scalar
 from anyshape.onnx.arrays.scopes import Scope, create, current, inside, refusal
 from anyshape.onnx.arrays.sizes import agreed, check, computed, decided, is_same, is_visible, new_size
 from anyshape.onnx.arrays.tensors import Tensor, filled, full, retyped, sizes_tensor, type_of
-from anyshape.onnx.arrays.views import narrow, paste, pick, stack, unsqueeze, with_shape
+from anyshape.onnx.arrays.views import narrow, paste, pick, reshape, unsqueeze, with_shape
 from anyshape.onnx.graphs import Datum, Node, Subgraph
 from anyshape.onnx.ops.random import count_iteration
 from anyshape.onnx.registry import lowers
@@ -78,6 +78,11 @@ def _branch(condition: Scalar, *branches: Branch, declared_ranks: Sequence[int |
     for scope, branch in zip(scopes, branches):
         with inside(scope):
             results.append(_only_tensors(branch()))
+    for k, (a, b) in enumerate(zip(*results, strict=True)):
+        if a.count == b.count == 1:  # Even ONNX's own function bodies mix a scalar with a vector of one element.
+            for scope, tensors in zip(scopes, results):
+                with inside(scope):
+                    tensors[k] = reshape(tensors[k], max(a.shape, b.shape, key=len))
     then_ranks, else_ranks = ([x.rank for x in tensors] for tensors in results)
     if then_ranks != else_ranks:
         # Exporters write "squeeze this axis if it is 1" so. A rank is static, so only one branch can be compiled.
@@ -194,7 +199,7 @@ def loop(
     return tuple(_iterate(maximum(size_of(count), 0) if count else None, condition, step, _only_tensors(state)))
 
 
-@lowers("Scan", limits="In opset 8, needs a fixed batch size and no `sequence_lens`")
+@lowers("Scan", limits="Not with opset 8's `sequence_lens`")
 def scan(
     *inputs: Tensor,
     body: Subgraph,
@@ -229,6 +234,8 @@ def scan(
     if node.version >= 9:
         return tuple(scanned(inputs))
     lengths, *batched = inputs
-    if lengths is not None or not isinstance(batch := batched[0].shape[0], int):
-        raise refusal("in opset 8, Scan needs a fixed batch size and no sequence_lens")
-    return tuple(map(stack, zip(*(scanned([pick(x, k) for x in batched]) for k in range(batch)))))
+    if lengths is not None:
+        raise refusal("the input 'sequence_lens' is not supported")
+    for x in batched:
+        agreed(batched[0].shape[0], x.shape[0], "the batch sizes of its inputs")
+    return tuple(_iterate(batched[0].shape[0], None, lambda k, _: (None, scanned([pick(x, k) for x in batched])), []))

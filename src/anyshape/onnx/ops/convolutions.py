@@ -7,10 +7,12 @@ from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import elementwise
 from anyshape.onnx.arrays.folding import sizes_of
 from anyshape.onnx.arrays.loops import Formula, accumulate, dims, element_or_zero, positions, tabulate, transpose
-from anyshape.onnx.arrays.scalars import Operand, Scalar, scalar, where
+from anyshape.onnx.arrays.scalars import Operand, Scalar, scalar, where, widened
 from anyshape.onnx.arrays.sizes import agreed, computed
 from anyshape.onnx.arrays.tensors import Tensor, check_rank, count_of
-from anyshape.onnx.arrays.views import along, reshape, with_shape
+from anyshape.onnx.arrays.views import along, concat, narrow, pad, reshape, with_shape
+from anyshape.onnx.graphs import choice
+from anyshape.onnx.ops.activations import sigmoid
 from anyshape.onnx.ops.shapes import bordered
 from anyshape.onnx.ops.windows import Ints, Window, halves, indices, padded, windows_of
 from anyshape.onnx.registry import lowers
@@ -65,6 +67,21 @@ def conv(
     return with_bias(
         convolve(x, w, windows_of(x.shape[2:], w.shape[2:], strides, dilations, pads, auto_pad), group), bias
     )
+
+
+@lowers("CausalConvWithState")
+def causal_conv_with_state(
+    x: Tensor, w: Tensor, bias: Tensor | None = None, past: Tensor | None = None, *, activation: str, dilation: int = 1
+) -> tuple[Tensor, Tensor]:
+    (batch, channels, length), taps = x.shape, w.shape[-1]
+    kept = (taps - 1) * dilation
+    history = concat([with_shape(past, [batch, channels, kept]), x], 2) if past else pad(x, [kept], [0])
+    n, c, t, k = dims(4)
+    kernels = reshape(with_shape(w, [channels, 1, taps]), [channels, taps])
+    y = with_bias(accumulate(x.shape, [taps], operator.mul, history[n, c, t + k * dilation], kernels[c, k]), bias)
+    if choice({"none": False, "silu": True, "swish": True}, activation, "activation"):
+        y = elementwise(lambda a: a * sigmoid(a.to(widened(a.element))), y)
+    return y, narrow(history, 2, length, kept)
 
 
 @lowers("ConvTranspose")

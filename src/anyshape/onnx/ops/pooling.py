@@ -22,6 +22,7 @@ from anyshape.onnx.arrays.scalars import (
     where,
     widened,
 )
+from anyshape.onnx.arrays.scopes import refusal
 from anyshape.onnx.arrays.sizes import computed
 from anyshape.onnx.arrays.tensors import Tensor, count_of, filled
 from anyshape.onnx.arrays.views import flatten, reshape, with_shape
@@ -38,7 +39,8 @@ def _pool(x: Tensor, windows: Sequence[Window], combine: Combiner, term: Formula
     return accumulate(shape, [window.taps for window in windows], term, read, combine=combine)
 
 
-@lowers("MaxPool", "AveragePool", "LpPool")
+@lowers("MaxPool", "LpPool")
+@lowers("AveragePool", limits="Not with `ceil_mode`, `count_include_pad` and `dilations` together")
 def pool(
     x: Tensor,
     *,
@@ -63,6 +65,10 @@ def pool(
     if node.op_type == "LpPool":
         sums = _pool(x, windows, operator.add, lambda a: magnitude(a.to(wide), p))
         return elementwise(lambda sum: root(sum, p).to(x.element), sums)
+    if count_include_pad and any(w.overhang and w.dilation > 1 for w in windows):
+        # Both ONNX Runtime and PyTorch leave a window's overhang out of the count, and ONNX's reference does not.
+        # PyTorch settles that for what it can export, but it has no dilations.
+        raise refusal("ceil_mode with count_include_pad and dilations has no agreed meaning, and is not supported")
     sums = _pool(x, windows, operator.add, lambda a: a.to(wide))
     counted = (
         [replace(w, size=w.before + w.size + w.after, before=0, after=0) for w in windows]

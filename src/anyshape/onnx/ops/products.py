@@ -9,7 +9,7 @@ from functools import reduce
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import astype, broadcast_shapes, elementwise, elementwise_onto, spread
 from anyshape.onnx.arrays.control import for_each, repeat
-from anyshape.onnx.arrays.loops import Formula, accumulate, compute, dims, tabulate
+from anyshape.onnx.arrays.loops import Formula, accumulate, compute, dims, move_axis, tabulate
 from anyshape.onnx.arrays.scalars import Scalar, is_float, scalar, where, widened
 from anyshape.onnx.arrays.scopes import refusal
 from anyshape.onnx.arrays.sizes import agreed, computed
@@ -18,6 +18,8 @@ from anyshape.onnx.arrays.views import pick, reshape
 from anyshape.onnx.registry import lowers
 from anyshape.symbolic.sizes import Size
 
+_INNER_SIZES = "the columns of its left operand and the rows of its right"
+
 
 def matmul(a: Tensor, b: Tensor, product: Formula = operator.mul) -> Tensor:
     """As `numpy.matmul`. An operand that lacks batch axes is read in place, never broadcast."""
@@ -25,7 +27,7 @@ def matmul(a: Tensor, b: Tensor, product: Formula = operator.mul) -> Tensor:
         raise refusal("needs operands that are not scalars")
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     rows, columns = a.shape[-2:-1], b.shape[-1:] if b.rank > 1 else ()
-    depth = agreed(a.shape[-1], b.shape[-min(b.rank, 2)], "the columns of its left operand and the rows of its right")
+    depth = agreed(a.shape[-1], b.shape[-min(b.rank, 2)], _INNER_SIZES)
     shape = [*batch, *rows, *columns]
     *at, k = dims(len(shape) + 1)
     outer, i, j = at[: len(batch)], at[len(batch) :][: len(rows)], at[len(batch) + len(rows) :]
@@ -39,15 +41,14 @@ def matmul_(a: Tensor, b: Tensor) -> Tensor:
     return matmul(a, b)
 
 
-def product(a: Tensor, b: Tensor, transpose_a: bool = False, transpose_b: bool = False) -> Tensor:
-    """The product of two matrices, either of which may be given transposed."""
-    check_rank(a, 2)
+def product(a: Tensor, b: Tensor, transpose_b: bool = False) -> Tensor:
+    """Each row of `a` times the matrix `b`, which may be given transposed."""
     check_rank(b, 2)
-    (rows, inner), (depth, columns) = a.shape[:: -1 if transpose_a else 1], b.shape[:: -1 if transpose_b else 1]
-    depth = agreed(inner, depth, "the columns of its left operand and the rows of its right")
-    i, j, k = dims(3)
+    depth, columns = reversed(b.shape) if transpose_b else b.shape
+    depth = agreed(a.shape[-1], depth, _INNER_SIZES)
+    *rows, j, k = dims(a.rank + 1)
     return accumulate(
-        [rows, columns], [depth], operator.mul, a[k, i] if transpose_a else a[i, k], b[j, k] if transpose_b else b[k, j]
+        [*a.shape[:-1], columns], [depth], operator.mul, a[[*rows, k]], b[j, k] if transpose_b else b[k, j]
     )
 
 
@@ -55,7 +56,7 @@ def product(a: Tensor, b: Tensor, transpose_a: bool = False, transpose_b: bool =
 def gemm(
     a: Tensor, b: Tensor, c: Tensor | None = None, *, alpha: float, beta: float, trans_a: int, trans_b: int
 ) -> Tensor:
-    result = product(a, b, bool(trans_a), bool(trans_b))
+    result = product(move_axis(a, a.rank - 1, a.rank - 2) if trans_a and a.rank > 1 else a, b, bool(trans_b))
     exact = is_float(a.element) or (alpha.is_integer() and beta.is_integer())
     working = a.element if exact else types.f64
     if c is None or beta == 0:

@@ -7,7 +7,7 @@ from functools import partial
 
 from anyshape.onnx.arrays.broadcasting import elementwise
 from anyshape.onnx.arrays.control import repeat
-from anyshape.onnx.arrays.loops import Formula, accumulate, dims, move_axis, transpose
+from anyshape.onnx.arrays.loops import Formula, move_axis, transpose
 from anyshape.onnx.arrays.scalars import Scalar, clamp, tanh, where
 from anyshape.onnx.arrays.sizes import computed
 from anyshape.onnx.arrays.tensors import Tensor, filled
@@ -152,7 +152,7 @@ def recurrent(
     (step, gates, defaults), senses = _KINDS[node.op_type], choice(_BACKWARDS, direction, "direction")
     formulas = _activations(activations or defaults * len(senses), activation_alpha, activation_beta)
     x, size = time_major(x), hidden_size or r.shape[2]
-    times, batch, features = x.shape
+    _, batch, features = x.shape
     w, r = with_shape(w, [len(senses), gates * size, features]), with_shape(r, [len(senses), gates * size, size])
     bias = (
         with_shape(bias, [len(senses), 2 * gates * size])
@@ -167,8 +167,7 @@ def recurrent(
         if linear_before_reset:
             hidden_bias = narrow(recurrent_bias, 0, 2 * size, size)
             recurrent_bias = pad(narrow(recurrent_bias, 0, 0, 2 * size), [0], [size])
-        t, n, g, k = dims(4)
-        inputs = accumulate([times, batch, gates * size], [features], operator.mul, x[t, n, k], pick(w, sense)[g, k])
+        inputs = product(x, pick(w, sense), transpose_b=True)
         inputs = elementwise(operator.add, inputs, elementwise(operator.add, input_bias, recurrent_bias))
         own = formulas[sense * len(defaults) :][: len(defaults)]
         cell = Cell(pick(r, sense), hidden_bias, peepholes and pick(peepholes, sense), own, clip, bool(input_forget))

@@ -158,7 +158,7 @@ def split_(
 
 def _slice_bound(index: Size, length: Size, low: Size, high: Size) -> Size:
     if isinstance(index, int) and abs(index) >= _TO_THE_END:
-        return high if index > 0 else low
+        return high if index > 0 else minimum(low, high)
     return minimum(maximum(select(less(index, 0), index + length, index), low), high)
 
 
