@@ -4,6 +4,7 @@ It uses argparse, and loads only the dialects and passes that it meets, so as to
 """
 
 import argparse
+import gc
 import re
 import sys
 import time
@@ -162,6 +163,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         run = _Run(_argument_parser().parse_args(normalized))
         with collector_paused():
             run.run()
+            if arguments is None:
+                gc.freeze()  # The process ends next, so collecting its garbage would only cost time.
     except CompileError as error:
         print(diagnostics_of(error)[0].render(), file=sys.stderr)
         return 1

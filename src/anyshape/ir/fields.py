@@ -217,17 +217,24 @@ class Op(Operation):
     static_lists: ClassVar[tuple[str, ...]] = ()
     """The attributes that belong to its `IndexList` fields."""
     is_segmented: ClassVar[bool] = False
+    _own_fields: ClassVar[dict[str, Field]]
     _effects: ClassVar[Trait] = Trait.NONE
 
     def __init_subclass__(cls, name: str = "", traits: Trait = Trait.NONE) -> None:
         cls.traits |= traits
         cls._effects = cls.traits & (Trait.PURE | Trait.READS | Trait.ALLOCATES)
-        cls.fields = {
-            key: field
-            for base in reversed(cls.__mro__)
-            for key, field in vars(base).items()
-            if isinstance(field, Field)
-        }
+        cls._own_fields = {key: field for key, field in vars(cls).items() if isinstance(field, Field)}
+        if cls._own_fields or len(cls.__bases__) > 1:
+            cls._arrange_fields()
+        if name:
+            cls.name = name
+            REGISTRY[name] = cls
+
+    @classmethod
+    def _arrange_fields(cls) -> None:
+        cls.fields = {}
+        for base in reversed(cls.__mro__):
+            cls.fields |= vars(base).get("_own_fields", {})
         cls.operand_fields = cls._number(OperandField)
         cls.result_fields = cls._number(ResultField)
         cls.region_fields = cls._number(RegionField, Body, Regions)
@@ -237,9 +244,6 @@ class Op(Operation):
         cls.is_segmented = sum(field.variadic for field in cls.operand_fields) > 1
         for field in cls.operand_fields:
             field.fixed = not any(earlier.variadic for earlier in cls.operand_fields[: field.position])
-        if name:
-            cls.name = name
-            REGISTRY[name] = cls
 
     @classmethod
     def _number(cls, *kinds: type[Field]) -> tuple[Any, ...]:

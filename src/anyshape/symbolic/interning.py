@@ -1,8 +1,10 @@
 """One object per distinct value, so that equality and hashing cost no more than identity."""
 
-from dataclasses import dataclass, fields
-from typing import Any, dataclass_transform
+from threading import RLock
+from typing import Any, ClassVar, NoReturn, dataclass_transform
 from weakref import WeakValueDictionary
+
+_making = RLock()
 
 
 class _Interning(type):
@@ -12,22 +14,40 @@ class _Interning(type):
         if not named and (known := cls._instances.get(args)) is not None:
             return known
         made = super().__call__(*args, **named)
-        made = cls._instances.setdefault(made.field_values(), made)
-        if not named:
-            cls._instances[args] = made
+        with _making:
+            made = cls._instances.setdefault(made.field_values(), made)
+            if not named:
+                cls._instances[args] = made
         return made
 
 
 @dataclass_transform(frozen_default=True)
 class Interned(metaclass=_Interning):
-    """Subclasses are frozen dataclasses whose equal instances are the same object."""
+    """Subclasses are declared like frozen dataclasses, and their equal instances are the same object.
+
+    They are not made by `dataclass`, which would compile code for each at every start-up.
+    """
+
+    __match_args__: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, eq=False)(cls)
+        own = (name for name, annotation in cls.__annotations__.items() if "ClassVar" not in str(annotation))
+        cls.__match_args__ = tuple(dict.fromkeys([*cls.__match_args__, *own]))  # type: ignore[misc]
         cls._instances = WeakValueDictionary()
 
+    def __init__(self, *args: object, **named: object) -> None:
+        assert len(args) <= len(self.__match_args__) and named.keys() <= set(self.__match_args__[len(args) :])
+        for name, value in (*zip(self.__match_args__, args), *named.items()):
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
     def field_values(self) -> tuple[object, ...]:
-        return tuple(getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
+        return tuple([getattr(self, name) for name in self.__match_args__])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.field_values()))})"
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), self.field_values()
