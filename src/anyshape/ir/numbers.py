@@ -47,6 +47,21 @@ def significand_bits(type: FloatType) -> int:
     return 1 if type is _POWER_OF_TWO else _LAYOUTS[type.name].mantissa + 1
 
 
+def width_of(type: Type) -> int:
+    element = type.element
+    assert isinstance(element, IntegerType | IndexType | FloatType)
+    return element.width
+
+
+def as_unsigned(value: int, width: int) -> int:
+    return value & (1 << width) - 1
+
+
+def as_signed(value: int, width: int) -> int:
+    half = 1 << width >> 1
+    return as_unsigned(value + half, width) - half
+
+
 def wrap_integer(value: int, type: Type) -> int:
     """The low bits of `value`, in the range that an IntegerAttr of `type` holds."""
     assert isinstance(type, IntegerType | IndexType)

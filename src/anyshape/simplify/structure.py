@@ -11,12 +11,12 @@ from anyshape.dialects import affine, arith, scf, tensor, ub
 from anyshape.dialects.elementwise import with_element
 from anyshape.dialects.functions import Function
 from anyshape.ir import Block, Builder, Op, Operation, Value, types
+from anyshape.ir.numbers import width_of
 from anyshape.ir.types import IntegerType, TensorType
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.simplify.control.parallel_loops import reduce_into
 from anyshape.simplify.control.single_block import case_number, choose, make_single_block, zero
 from anyshape.simplify.mixed_radix import expanded
-from anyshape.simplify.scalars.meanings import width_of
 
 
 def _index_switch(rewrite: Rewriter, op: scf.IndexSwitch) -> Sequence[Value]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from anyshape.dialects import scf, tensor
 from anyshape.ir import Value
 from anyshape.ir.interfaces import DestinationStyle
-from anyshape.ir.types import TensorType, Type
+from anyshape.ir.types import Type
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
+from anyshape.simplify.tensors.casts import refines
 
 
 def _sources_of_shape(value: Value) -> Sequence[Value]:
@@ -38,19 +39,13 @@ def keeps_shape(loop: scf.For, position: int) -> bool:
     return True
 
 
-def _is_sharper(source: Value, cast: Value) -> bool:
-    if not isinstance(source.type, TensorType) or not isinstance(cast.type, TensorType) or source.type is cast.type:
-        return False
-    return source.type.encoding == cast.type.encoding and {*source.type.dynamic_axes} <= {*cast.type.dynamic_axes}
-
-
 @rule(scf.For, scf.Forall)
 def carry_sharper_type(loop: scf.For | scf.Forall, rewrite: Rewriter) -> bool:
     """loop(cast(t)) -> cast(loop(t)), when t has the more static type and the loop cannot resize it."""
     first = len(loop.operands) - len(loop.results)
     for result, carried, init in zip(loop.results, loop.iter_args, loop.operands[first:]):
         cast = init.producer(tensor.Cast)
-        if not cast or not _is_sharper(cast.source, init):
+        if not cast or cast.source.type is init.type or not refines(cast.source.type, init.type):
             continue
         if isinstance(loop, scf.For) and not keeps_shape(loop, result.index):
             continue

@@ -2,10 +2,10 @@
 
 from anyshape.dialects import arith, scf
 from anyshape.ir import Mixed, Value
+from anyshape.ir.numbers import as_signed, as_unsigned, width_of
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.control.editing import drop_operands, is_empty, set_results, without
-from anyshape.simplify.scalars.meanings import as_signed, as_unsigned, width_of
 from anyshape.symbolic.affine import ceil_div
 
 

@@ -2,12 +2,11 @@
 
 from anyshape.dialects import arith
 from anyshape.ir import Op, Value, types
-from anyshape.ir.numbers import significand_bits
+from anyshape.ir.numbers import significand_bits, width_of
 from anyshape.ir.types import FloatType, Type
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.scalars.constants import splat_of
-from anyshape.simplify.scalars.meanings import width_of
 
 USUAL_FLOATS = (types.f16, types.bf16, types.f32, types.f64)
 """Each holds every value of the narrower ones, and every integer that fits in its significand."""

@@ -4,11 +4,12 @@ import math
 
 from anyshape.dialects import arith
 from anyshape.ir import Op, types
+from anyshape.ir.numbers import width_of
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.scalars.casts import USUAL_FLOATS, alike_extensions, precision
 from anyshape.simplify.scalars.constants import can_be_constant, is_constant, splat_of
-from anyshape.simplify.scalars.meanings import RELATIONS, compare_floats, width_of
+from anyshape.simplify.scalars.meanings import RELATIONS, compare_floats
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}

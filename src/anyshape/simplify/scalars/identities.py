@@ -3,10 +3,10 @@
 from anyshape.dialects import arith
 from anyshape.dialects.elementwise import is_signless, with_element
 from anyshape.ir import types
+from anyshape.ir.numbers import width_of
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.scalars.constants import can_be_constant, splat_of
-from anyshape.simplify.scalars.meanings import width_of
 from anyshape.simplify.scalars.patterns import identities
 
 TABLE = identities("""

@@ -11,26 +11,19 @@ from typing import Any
 
 from anyshape.dialects import arith, math
 from anyshape.dialects.elementwise import Elementwise
-from anyshape.ir.numbers import float_from_bits, float_to_bits, round_float, significand_bits
-from anyshape.ir.types import FloatType, IndexType, IntegerType, Type
+from anyshape.ir.numbers import (
+    as_signed,
+    as_unsigned,
+    float_from_bits,
+    float_to_bits,
+    round_float,
+    significand_bits,
+    width_of,
+)
+from anyshape.ir.types import FloatType, Type
 
 Meaning = Callable[..., Any]
 """From an op and an element of each operand to its result, or a tuple of several, not yet wrapped or rounded."""
-
-
-def width_of(type: Type) -> int:
-    element = type.element
-    assert isinstance(element, IntegerType | IndexType | FloatType)
-    return element.width
-
-
-def as_unsigned(value: int, width: int) -> int:
-    return value & (1 << width) - 1
-
-
-def as_signed(value: int, width: int) -> int:
-    half = 1 << width >> 1
-    return as_unsigned(value + half, width) - half
 
 
 def _plain(function: Meaning) -> Meaning:

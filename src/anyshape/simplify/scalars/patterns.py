@@ -15,11 +15,11 @@ from anyshape.dialects import arith
 from anyshape.dialects.elementwise import FastMath
 from anyshape.ir import Op, Trait, Value
 from anyshape.ir.fields import REGISTRY
+from anyshape.ir.numbers import width_of
 from anyshape.ir.types import Type
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import Rule, RuleSet
 from anyshape.simplify.scalars.constants import can_be_constant, splat_of
-from anyshape.simplify.scalars.meanings import width_of
 
 _NAMED_NUMBERS = ("MIN", "MAX", "INF", "NAN")
 Bindings = dict[str, Value]
