@@ -9,7 +9,7 @@ from anyshape.dispatch.chains import Link, shared_loops
 from anyshape.formulas.indices import Loop, points, row_major_strides
 from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, as_node, compute, loads_in, transform
 from anyshape.formulas.stages import Stage
-from anyshape.ir.elements import dtype_of
+from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
 from anyshape.schedule.nests import as_transposition, merged, vectorized
 from anyshape.schedule.packing import Packing
@@ -117,7 +117,7 @@ class _Planner:
 
     def _lay_out(self, buffer: Buffer, axes: Sequence[Loop], rows: Sequence[Loop], may_interleave: bool) -> None:
         """Rows go outermost, each on its own cache lines, unless the stage's innermost axis is a row loop."""
-        size = dtype_of(buffer.element).itemsize
+        size = element_bytes(buffer.element)
         columns = [loop for loop in axes if loop not in rows]
         width = points(columns)
         column_step: Size = 1

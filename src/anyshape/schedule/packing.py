@@ -65,7 +65,7 @@ class Packing(NamedTuple):
         corner = constant[tuple(slice(start, None) for start in self.start)]
         source = np.lib.stride_tricks.as_strided(corner, [walk.extent for walk in walks], strides, writeable=False)
         if self.element is types.bf16:  # The upper halves as they are: rounding to bf16 would take ten times as long.
-            source, destination = source[..., None].view(np.uint16)[..., 1], destination.view(np.uint16)
+            source = source[..., None].view(np.uint16)[..., 1]
         depth_shape = source.shape[len(walks) - len(self.depth) :]
         for matrix, panels in zip(source.reshape(len(destination), -1, *depth_shape), destination):
             for number, panel in enumerate(panels):
@@ -74,4 +74,4 @@ class Packing(NamedTuple):
 
     @property
     def dtype(self) -> np.dtype[np.generic]:
-        return dtype_of(self.element)
+        return np.dtype(np.uint16) if self.element is types.bf16 else dtype_of(self.element)

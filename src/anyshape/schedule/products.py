@@ -10,7 +10,7 @@ from anyshape.formulas.indices import Loop, coefficient, is_linear, loops_in, po
 from anyshape.formulas.nodes import Accumulator, Buffer, Literal, Load, Node, at, compute, transform
 from anyshape.formulas.stages import Stage
 from anyshape.ir import types
-from anyshape.ir.elements import dtype_of
+from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
 from anyshape.schedule.nests import merged
 from anyshape.schedule.packing import Packing, Walk
@@ -117,7 +117,7 @@ def _walk(load: Load, loop: Loop) -> Walk:
 
 def _register_tile(columns: Size, element: Type, machine: Machine) -> tuple[int, int]:
     """The height and width that keep the most sums in registers, beside one row of the panel and one broadcast."""
-    lanes = machine.vector_bytes // dtype_of(element).itemsize
+    lanes = machine.vector_bytes // element_bytes(element)
     widest = _WIDEST * machine.vector_registers // 32
     vectors = widest
     if isinstance(columns, int):

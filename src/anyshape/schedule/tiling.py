@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from anyshape.formulas.indices import points
-from anyshape.ir.elements import dtype_of
+from anyshape.ir.elements import element_bytes
 from anyshape.schedule.kernels import Kernel
 from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Machine, Nest, Product, Step, Transposition
@@ -28,7 +28,7 @@ class Tiling(NamedTuple):
 def tiling(kernel: Kernel, machine: Machine) -> Tiling:
     row_bytes = maximum(sum(kernel.scratch_widths), 1)
     if products := [step for step in kernel.steps if isinstance(step, Product)]:
-        right = sum(points(step.columns + step.reduced) * dtype_of(step.inputs[1].type).itemsize for step in products)
+        right = sum(points(step.columns + step.reduced) * element_bytes(step.inputs[1].type) for step in products)
         # A tile's scratch should stay in L2, but no longer matters once the right factors would not.
         most = maximum(
             machine.l2_bytes // 2 // row_bytes, minimum(right // (machine.l2_bytes // 64), 128), _FEWEST_PRODUCT_ROWS
