@@ -52,7 +52,7 @@ class Shapes:
             if tensor not in self._shapes:
                 self.bind_shape(tensor, self._inherited_shape(tensor))
             shape = self._shapes[tensor]
-        return tuple(map(self.facts.simplify, shape))
+        return shape if tensor.ranked.is_static else tuple(map(self.facts.simplify, shape))
 
     def size(self, scalar: Mixed) -> Size:
         """The value of an integer. It is right modulo 2**64, and so exactly if it is a size or is proved in range."""

@@ -152,7 +152,10 @@ class Integers:
     def _arith(self, op: Operation, sizes: Sequence[Size]) -> Size:
         kind, element = type(op), op.operands[-1].type.element
         if isinstance(op, arith.Select):
-            return select(self.truth(sizes[0]), sizes[1], sizes[2])
+            condition = self.truth(sizes[0])
+            if not isinstance(condition, bool) and not all(map(self.make_exact, sizes[1:])):
+                raise Inexpressible
+            return select(condition, sizes[1], sizes[2])
         if isinstance(op, arith.ExtUI | arith.IndexCastUI):
             return sizes[0] if width_of(element) == 64 else self._unsigned(sizes[0], element)
         if element is types.i1 and kind in _LOGIC:
@@ -295,8 +298,8 @@ _UNDERSTOOD = {
 
 
 def wraps(op: Operation) -> bool:
-    """Whether `op` needs its operands only modulo 2**64."""
-    return type(op) in _WRAPPING
+    """Whether `op` can do with operands that are right only modulo 2**64."""
+    return type(op) in _WRAPPING or isinstance(op, arith.Select)
 
 
 def is_arithmetic(op: Operation) -> bool:

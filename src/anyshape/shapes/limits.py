@@ -5,12 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from anyshape.symbolic.conditions import Comparison, Condition, Predicate, all_of, at_most
 from anyshape.symbolic.facts import Facts
-from anyshape.symbolic.polynomials import Monomial, Node, Sum
-from anyshape.symbolic.sizes import Expr, Size, from_terms, maximum, terms_of
-
-
-def product_of(monomial: Monomial) -> Size:
-    return from_terms({monomial: 1})
+from anyshape.symbolic.polynomials import Monomial, Node, Sum, product_of
+from anyshape.symbolic.sizes import Expr, Size, maximum, terms_of
 
 
 def limits_for(size: Size, room: int, facts: Facts) -> Iterator[tuple[Monomial, int]]:

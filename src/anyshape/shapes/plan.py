@@ -1,4 +1,4 @@
-"""The first pass over a function, which finds what its inputs must satisfy so that the second can use that throughout."""
+"""The first pass over a function, which finds what its inputs must satisfy for the second to use throughout."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress

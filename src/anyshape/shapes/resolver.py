@@ -14,10 +14,11 @@ from anyshape.shapes.analysis import has_ranks
 from anyshape.shapes.gathers import plain_reads, read_as_operands
 from anyshape.shapes.inputs import AXIS_LIMIT, INPUT_CHECK, Origin, is_entry_point
 from anyshape.shapes.integers import is_arithmetic, is_tracked
-from anyshape.shapes.limits import product_of, product_within, strongest
+from anyshape.shapes.limits import product_within, strongest
 from anyshape.shapes.reshapes import reshape_as_views
 from anyshape.shapes.solver import Requirement, Solver
 from anyshape.symbolic.conditions import Condition, Zero, equal
+from anyshape.symbolic.polynomials import product_of
 from anyshape.symbolic.sizes import Size, Symbol, symbols_of
 
 
@@ -118,9 +119,8 @@ class Resolver(Solver):
             self._edits.append(partial(_replace, op, reshape_as_views(self, op)))
         elif isinstance(op, linalg.Generic) and (reads := plain_reads(self, op)):
             self._edits.append(partial(read_as_operands, op, reads))
-        elif isinstance(op, arith.Select) and op.condition.type is types.i1:
-            if isinstance(chosen := arith.constant_integer(op.condition), int):
-                self._edits.append(lambda: _replace(op, op.true_value if chosen else op.false_value))
+        elif isinstance(op, arith.Select) and (chosen := arith.constant_integer(op.condition)) is not None:
+            self._edits.append(lambda: _replace(op, op.true_value if chosen else op.false_value))
 
 
 def _ahead_of(op: Operation) -> Builder:

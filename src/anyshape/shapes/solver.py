@@ -18,9 +18,9 @@ from anyshape.shapes.control import solve_regions
 from anyshape.shapes.elements import may_be_small
 from anyshape.shapes.inputs import AXIS_LIMIT, COUNT_LIMIT, Origin, is_entry_point
 from anyshape.shapes.integers import INT64, Integer, is_tracked
-from anyshape.shapes.limits import exact_parts, limits_for, product_of, product_within, within
+from anyshape.shapes.limits import exact_parts, limits_for, product_within, within
 from anyshape.symbolic.conditions import Condition, all_of, conjuncts, equal
-from anyshape.symbolic.polynomials import Monomial
+from anyshape.symbolic.polynomials import Monomial, product_of
 from anyshape.symbolic.sizes import Size, Symbol
 
 _GENEROUS_LIMIT = 1 << 34
@@ -103,7 +103,7 @@ class Solver(Shapes):
             self._forget(op.results)
             self._counters.pop(op, None)
         self._evaluated.add(op)
-        if not (isinstance(op, tensor.Extract) and _is_in_kernel(op)):
+        if not (isinstance(op, tensor.Extract) and is_in_kernel(op)):
             self._apply_scalar_rule(op)
         self._evaluate(op)
         if not self.is_trial:
@@ -196,7 +196,8 @@ class Solver(Shapes):
             self._must_fit(part)
 
     def _must_fit(self, size: Size) -> None:
-        self._limit(size, INT64[1])
+        if not self.integers.fits(size):
+            self._limit(size, INT64[1])
 
     def _limit(self, size: Size, room: int) -> None:
         if isinstance(size, int) and abs(size) <= room:
@@ -241,6 +242,7 @@ def _is_about_sizes(value: Value) -> bool:
     return isinstance(value.type, RankedType) or is_tracked(value.type)
 
 
-def _is_in_kernel(op: Operation) -> bool:
+def is_in_kernel(op: Operation) -> bool:
     """A kernel checks its own reads, since an assert would stop it from being vectorized."""
-    return any(isinstance(outer, linalg.Structured | tensor.Generate | tensor.Pad) for outer in op.ancestors())
+    kernels = linalg.Structured | tensor.Generate | tensor.Pad
+    return any(isinstance(outer, kernels) for outer in op.ancestors() if outer is not op)

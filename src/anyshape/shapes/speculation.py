@@ -27,6 +27,7 @@ from anyshape.symbolic.conditions import (
 from anyshape.symbolic.polynomials import atoms_of, split_constant
 from anyshape.symbolic.sizes import Expr, Select, Size, Symbol, terms_of
 
+GUESSED = "the common case"
 _NO_REAL_SIZE = 1 << 30
 
 
@@ -66,7 +67,7 @@ class Survey(Solver):
         if isinstance(guess, Predicate) and self._belongs_at_entry(guess):
             self.guesses.append(guess)
             if self.is_bold:
-                super().require(guess, "the common case")
+                super().require(guess, GUESSED)
 
 
 def _likely_equality(condition: AnyOf) -> Condition:

@@ -14,6 +14,7 @@ from anyshape.symbolic.polynomials import (
     Symbol,
     from_terms,
     interval_of,
+    product_of,
     terms_of,
 )
 from anyshape.symbolic.sizes import Select, maximum, select
@@ -76,5 +77,5 @@ class Arithmetic(ABC, Generic[Number]):
                 "+" if scale > 0 else "-", (from_terms(dict(others)), from_terms({monomial: abs(scale)}))
             )
         if scale != 1:
-            return self._chain("*", (from_terms({monomial: 1}), scale))
-        return self._chain("*", (from_terms({monomial[:-1]: 1}), monomial[-1]))
+            return self._chain("*", (product_of(monomial), scale))
+        return self._chain("*", (product_of(monomial[:-1]), monomial[-1]))

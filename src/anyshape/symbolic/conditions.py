@@ -173,12 +173,22 @@ def _is_zero(size: Size) -> Condition:
         return False
     size = variable + constant // scale
     for atom, coefficient in linear_atoms(size).items():
-        if isinstance(atom, Extremum) and (winner := atom - coefficient * size) in atom.parts and abs(coefficient) == 1:
-            # min(a, b) == a says that a <= b.
-            return all_of(*(at_most(0, atom.direction * (winner - part)) for part in atom.parts))
+        if isinstance(atom, Extremum) and abs(coefficient) == 1:
+            simpler = _extremum_equals(atom, atom - coefficient * size)
+            if simpler is not None:
+                return simpler
     if (shorter := _with_remainder(size)) is not None:
         return _is_zero(shorter)
     return Zero.of(size if leading_coefficient(size) > 0 else -size)
+
+
+def _extremum_equals(extremum: Extremum, value: Size) -> Condition | None:
+    """`min(a, b) == a` says that `a <= b`, and `min(a, 9) == 1` that `a == 1`."""
+    margins = [extremum.direction * (value - part) for part in extremum.parts]
+    if 0 in margins:
+        return all_of(*(at_most(0, margin) for margin in margins))
+    contenders = [margin for margin in margins if interval_of(margin)[0] <= 0]
+    return equal(contenders[0], 0) if len(contenders) == 1 else None
 
 
 def _with_remainder(size: Size) -> Size | None:

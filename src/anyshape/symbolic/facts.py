@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from math import inf
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from anyshape.symbolic import intervals
 from anyshape.symbolic.conditions import (
@@ -38,24 +38,24 @@ from anyshape.symbolic.polynomials import (
     atoms_of,
     common_factor,
     exact_quotient,
-    from_terms,
     leading_coefficient,
     linear_atoms,
+    product_of,
+    remembered,
     sort_key,
     split_constant,
     split_multiples,
     terms_of,
 )
 from anyshape.symbolic.proofs import Proof
+from anyshape.symbolic.scopes import Entry, Journal, Key
 from anyshape.symbolic.sizes import Select, maximum, minimum, rebuild, substitute, symbols_of
-
-Key = TypeVar("Key")
-Entry = TypeVar("Entry")
 
 _KEPT = 16
 """How many relations are kept for one atom. Forgetting is sound, and keeps the work for each fact bounded."""
 _NESTED_CASES = 2
-_ABSENT = object()
+_LIGHT = 5
+"""The heaviest fact that is carried through a substitution while splitting into cases."""
 
 
 class Facts:
@@ -73,7 +73,14 @@ class Facts:
         self._assumed: dict[Condition, bool] = {}
         self._mentions: dict[Symbol, tuple[Predicate, ...]] = {}
         self._confined: dict[Node, tuple[Size, Size]] = {}
-        self._undo: list[tuple[dict[Any, Any], object, object]] = []
+        self._journal = Journal()
+        self._clock = 0
+        self._changed: dict[Symbol, int] = {}
+        """When something was last learned about each symbol."""
+        self._earlier: dict[Node, tuple[Any, int]] = {}
+        """What nodes simplified to and when. It stays true, and stays simplest until a symbol in it changes."""
+        self._behind: dict[Symbol, frozenset[Symbol]] = {}
+        """The symbols in the ends that a symbol is confined to."""
         self._simplified: dict[Node, Any] = {}
         self._intervals: dict[Expr, Interval] = {}
         self._cases_open = 0
@@ -81,21 +88,18 @@ class Facts:
     @contextmanager
     def scope(self) -> Iterator[None]:
         """Forget on leaving whatever is assumed inside."""
-        mark, caches = len(self._undo), (self._simplified, self._intervals)
+        caches = self._simplified, self._intervals
         try:
-            yield
+            with self._journal.scope():
+                yield
         finally:
-            while len(self._undo) > mark:
-                table, key, old = self._undo.pop()
-                if old is _ABSENT:
-                    del table[key]
-                else:
-                    table[key] = old
             self._simplified, self._intervals = caches
 
     def confine(self, counter: Symbol, first: Size, last: Size) -> None:
         """Bound a new symbol by older ones. This says nothing about them: a loop may have no iterations."""
         self._confined[counter] = first, last
+        self._intervals.pop(counter, None)
+        self._behind[counter] = self._involved(self.simplify(first)) | self._involved(self.simplify(last))
 
     def assume(self, condition: Condition) -> bool:
         """Take `condition` to hold from now on. Returns False if it is found that it cannot."""
@@ -109,6 +113,9 @@ class Facts:
             elif isinstance(fact, Predicate):
                 pending += self._learn(fact)
                 self._simplified, self._intervals = {}, {}
+                self._clock += 1
+                for symbol in fact.symbols:
+                    self._journal.set(self._changed, symbol, self._clock)
         return True
 
     def holds(self, condition: Condition) -> bool:
@@ -126,13 +133,25 @@ class Facts:
         result: Size | Condition | None = cache.get(node)
         if result is None:
             cache[node] = node  # Ends any cycle among the replacements.
-            result = self._replacements.get(node)
-            if result is None:
-                result = rebuild(node, self.simplify)
-            if result is node:
-                result = self._decide(node) if isinstance(node, Predicate) else self._reduce(node)
-            cache[node] = result = node if result is node else self.simplify(result)
+            result, time = self._earlier.get(node, (None, 0))
+            if result is None or any(self._changed.get(symbol, 0) > time for symbol in self._involved(result)):
+                result = self._simplify_afresh(node)
+                self._journal.set(self._earlier, node, (result, self._clock))
+            cache[node] = result
         return result
+
+    def _simplify_afresh(self, node: Expr | Predicate) -> Size | Condition:
+        result: Size | Condition | None = self._replacements.get(node)
+        if result is None:
+            result = rebuild(node, self.simplify)
+        if result is node:
+            result = self._decide(node) if isinstance(node, Predicate) else self._reduce(node)
+        return node if result is node else self.simplify(result)
+
+    def _involved(self, node: Size | Condition) -> frozenset[Symbol]:
+        if not isinstance(node, Node):
+            return frozenset()
+        return node.symbols.union(*(self._behind[symbol] for symbol in node.symbols if symbol in self._behind))
 
     def interval(self, size: Size) -> Interval:
         """The range of a size, which is tightest if it has been simplified."""
@@ -158,29 +177,28 @@ class Facts:
     def _interval_of_terms(self, size: Sum) -> Interval:
         total: Interval = (0, 0)
         for monomial, scale in size.parts:
-            total = intervals.add(total, intervals.multiply(self.interval(from_terms({monomial: 1})), (scale, scale)))
+            total = intervals.add(total, intervals.scale(self.interval(product_of(monomial)), scale))
         core, sign, constant = _oriented(size)
-        known = intervals.multiply(self._ranges.get(core, EVERYTHING), (sign, sign))
-        return intervals.intersect(total, intervals.add(known, (constant, constant)))
+        if core not in self._ranges:
+            return total
+        return intervals.intersect(
+            total, intervals.add(intervals.scale(self._ranges[core], sign), (constant, constant))
+        )
 
     def _is_non_negative(self, size: Size) -> bool:
         return Proof(self).is_non_negative(size)
 
     # Learning.
 
-    def _set(self, table: dict[Key, Entry], key: Key, entry: Entry) -> None:
-        self._undo.append((table, key, table.get(key, _ABSENT)))
-        table[key] = entry
-
     def _append(self, table: dict[Key, tuple[Entry, ...]], key: Key, entry: Entry) -> None:
-        self._set(table, key, (*table.get(key, ())[-_KEPT:], entry))
+        self._journal.set(table, key, (*table.get(key, ())[-_KEPT:], entry))
 
     def _learn(self, fact: Predicate) -> list[Condition]:
         """Record a simplified fact, and return others that follow and need recording."""
         if isinstance(fact, Zero) and (symbol := self._symbol_to_eliminate(fact.size)):
             return self._replace(symbol, symbol - terms_of(fact.size)[symbol,] * fact.size)
-        self._set(self._assumed, fact, True)
-        self._set(self._assumed, negate(fact), False)
+        self._journal.set(self._assumed, fact, True)
+        self._journal.set(self._assumed, negate(fact), False)
         for mentioned in fact.symbols:
             self._append(self._mentions, mentioned, fact)
         if isinstance(fact, NonNegative):
@@ -203,13 +221,14 @@ class Facts:
 
     def _replace(self, symbol: Symbol, size: Size) -> list[Condition]:
         low, high = self.interval(symbol)
-        carried: list[Condition] = [*self._mentions.get(symbol, ())]
+        mentions = self._mentions.get(symbol, ())
+        carried: list[Condition] = [fact for fact in mentions if not self._cases_open or fact.weight <= _LIGHT]
         carried += [at_most(low, size)] if isinstance(low, int) else []
         carried += [at_most(size, high)] if isinstance(high, int) else []
         if symbol in self._confined:
             first, last = self._confined[symbol]
             carried += [at_most(first, size), at_most(size, last)]
-        self._set(self._replacements, symbol, size)
+        self._journal.set(self._replacements, symbol, size)
         return [substitute(fact, {symbol: size}) if isinstance(fact, Predicate) else fact for fact in carried]
 
     def _learn_bound(self, size: Size) -> list[Condition]:
@@ -218,7 +237,7 @@ class Facts:
         low, high = intervals.intersect(self.interval(core), bound)
         if low == high and self._assumed.get(pinned := equal(core, int(low))) is None:
             return [pinned]
-        self._set(self._ranges, core, (low, high))
+        self._journal.set(self._ranges, core, (low, high))
         if len(terms_of(core)) > 1:
             for atom in linear_atoms(size):
                 self._append(self._inequalities, atom, size)
@@ -232,11 +251,11 @@ class Facts:
             return
         value = atom - scale * size
         if isinstance(atom, Remainder) and value == 0:
-            self._set(self._divisors, *atom.parts)
+            self._journal.set(self._divisors, *atom.parts)
         if isinstance(value, int) or (
             value.weight <= atom.weight and not value.symbols - atom.symbols - self._preferred
         ):
-            self._set(self._replacements, atom, value)
+            self._journal.set(self._replacements, atom, value)
 
     # Simplifying a node whose children are as simple as they get.
 
@@ -251,12 +270,16 @@ class Facts:
                     return (maximum if size.direction > 0 else minimum)(*others)
         if isinstance(size, Select) and not isinstance(size.parts[1] - size.parts[2], int):
             condition, a, b = size.parts
+            if not condition.symbols & self._involved(a - b):
+                return size
             if self._follows(condition, equal(a, b)):
                 return b
             if self._follows(negate(condition), equal(a, b)):
                 return a
         if isinstance(size, Division):
             return self._reduce_division(size)
+        if isinstance(size, Sum) and (shorter := _inside_extremum(size)) is not size:
+            return shorter
         return self._cancel_exact_quotients(size) if self._divisors else size
 
     def _reduce_division(self, size: Division) -> Size:
@@ -285,7 +308,7 @@ class Facts:
         if (known := self._assumed.get(claim)) is not None:
             return known
         if isinstance(claim, AnyOf):
-            return self._follows(negate(claim), False) or claim
+            return self._follows(negate(claim), False) or self._without_special_cases(claim)
         if not isinstance(claim, Comparison):
             return claim
         if isinstance(claim, NonZero):
@@ -302,6 +325,12 @@ class Facts:
                 if atom is not size and self.interval(atom)[0] > 0:
                     return equal(split_multiples(size, atom)[0], 0)
         return self._decide_by_cases(claim)
+
+    def _without_special_cases(self, claim: AnyOf) -> Condition:
+        """`a == 1 or a <= 9` is `a <= 9`."""
+        bounds = any_of(*(part for part in claim.parts if isinstance(part, NonNegative)))
+        kept = (part for part in claim.parts if not (isinstance(part, Zero) and self._follows(part, bounds)))
+        return claim if bounds is False else any_of(*kept)
 
     def _decide_unequal(self, claim: NonZero) -> Condition:
         opposite = self.simplify(negate(claim))
@@ -340,6 +369,17 @@ class Facts:
         return self._under(premise, claim) is True
 
 
+def _inside_extremum(size: Sum) -> Size:
+    """`a - max(a - 1, 0)` is `min(a, 1)`."""
+    for atom, scale in linear_atoms(size).items():
+        if isinstance(atom, Extremum) and not isinstance(rest := size - scale * atom, int):
+            moved = (maximum if atom.direction * scale > 0 else minimum)(*(rest + scale * part for part in atom.parts))
+            if not isinstance(moved, Expr) or moved.weight < size.weight - 1:
+                return moved
+    return size
+
+
+@remembered
 def _oriented(size: Size) -> tuple[Size, int, int]:
     """`(core, sign, constant)` with `size == sign * core + constant`. A size and its negation have the same core."""
     variable, constant = split_constant(size)

@@ -14,6 +14,13 @@ def add(a: Interval, b: Interval) -> Interval:
     return a[0] + b[0], a[1] + b[1]
 
 
+def scale(a: Interval, factor: int) -> Interval:
+    """`factor` is not 0."""
+    if abs(factor) > _HUGE:
+        return multiply(a, (factor, factor))
+    return (a[0] * factor, a[1] * factor) if factor > 0 else (a[1] * factor, a[0] * factor)
+
+
 def multiply(a: Interval, b: Interval) -> Interval:
     corners = [x * y if x and y else 0 for x in a for y in b]
     low, high = min(corners), max(corners)

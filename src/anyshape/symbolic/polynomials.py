@@ -252,6 +252,12 @@ def from_terms(terms: Terms) -> Size:
     return monomial[0] if len(monomial) == coefficient == 1 else Sum.of(*kept)
 
 
+def product_of(monomial: Monomial) -> Size:
+    if len(monomial) > 1:
+        return Sum.of((monomial, 1))
+    return monomial[0] if monomial else 1
+
+
 def interval_of(size: Size) -> Interval:
     return size.interval if isinstance(size, Expr) else (size, size)
 
@@ -272,9 +278,10 @@ def atoms_of(size: Size) -> list[Atom]:
 
 def split_constant(size: Size) -> tuple[Size, int]:
     constant = terms_of(size).get((), 0)
-    return size - constant, constant
+    return size - constant if constant else size, constant
 
 
+@remembered
 def split_multiples(size: Size, factor: Size) -> tuple[Size, Size]:
     """`(q, r)` with `size == q * factor + r`, where `q` takes every term that the one term of `factor` divides."""
     ((atoms, scale),) = terms_of(factor).items()

@@ -6,7 +6,18 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from anyshape.symbolic.intervals import Interval
-from anyshape.symbolic.polynomials import Atom, Extremum, Quotient, Remainder, Size, atoms_of, split_multiples, terms_of
+from anyshape.symbolic.polynomials import (
+    Atom,
+    Expr,
+    Extremum,
+    Quotient,
+    Remainder,
+    Size,
+    atoms_of,
+    sort_key,
+    split_multiples,
+    terms_of,
+)
 from anyshape.symbolic.sizes import Select
 
 Ratio = tuple[Size, Size]
@@ -20,7 +31,7 @@ _DEPTH = 10
 class Premises(Protocol):
     def interval(self, size: Size) -> Interval: ...
 
-    def inequalities(self, atom: Atom) -> Iterator[Size]:
+    def inequalities(self, atom: Atom) -> Iterator[Expr]:
         """Sizes that are known not to be negative, and that have `atom` as a term."""
 
 
@@ -34,7 +45,7 @@ class Proof:
     def is_non_negative(self, size: Size, depth: int = _DEPTH) -> bool:
         low, high = self.premises.interval(size)
         self.steps_left -= 1
-        if low >= 0 or high < 0 or depth == 0 or self.steps_left < 0:
+        if isinstance(size, int) or low >= 0 or high < 0 or depth == 0 or self.steps_left < 0:
             return low >= 0
         for atom in sorted(atoms_of(size), key=_elimination_order, reverse=True):
             times, rest = split_multiples(size, atom)
@@ -46,11 +57,11 @@ class Proof:
                         self.is_non_negative(times * above + below * (rest + 1) - 1, depth - 1)
                         for above, below in cases
                     )
-                    for cases in self._bounds(atom, -1 if least >= 0 else 1)
+                    for cases in self._bounds(atom, -1 if least >= 0 else 1, size)
                 )
         return False
 
-    def _bounds(self, atom: Atom, direction: int) -> Iterator[list[Ratio]]:
+    def _bounds(self, atom: Atom, direction: int, goal: Expr) -> Iterator[list[Ratio]]:
         """Bounds on `atom` from above (1) or below (-1). At least one ratio of each list is a bound."""
         if isinstance(atom, Quotient | Remainder) and self.premises.interval(atom.parts[1])[0] > 0:
             dividend, divisor = atom.parts
@@ -66,11 +77,16 @@ class Proof:
             yield [(part, 1) for part in (atom.parts[1:] if isinstance(atom, Select) else atom.parts)]
         for known in self.premises.inequalities(atom):
             scale = terms_of(known)[atom,]
-            if scale * direction < 0:
+            if scale * direction < 0 and self._leads_somewhere(known, goal):
                 yield [(direction * (known - scale * atom), abs(scale))]
         end = self.premises.interval(atom)[direction > 0]
         if isinstance(end, int):
             yield [(end, 1)]
+
+    def _leads_somewhere(self, known: Expr, goal: Expr) -> bool:
+        """Whether the newest symbol in a premise is one that the goal, or some other premise, says more about."""
+        newest = max(known.symbols, key=sort_key)
+        return newest in goal.symbols or any(other is not known for other in self.premises.inequalities(newest))
 
 
 def _elimination_order(atom: Atom) -> tuple[Any, ...]:
