@@ -12,6 +12,7 @@ from anyshape.dialects.functions import Function
 from anyshape.dispatch.folding import fold_constant
 from anyshape.dispatch.inlining import Draft, Inlining
 from anyshape.dispatch.layout import preferred_order
+from anyshape.dispatch.winograd import as_convolution, write_convolution
 from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
 from anyshape.formulas.lifting import VIEWS, Lifter, is_liftable
 from anyshape.formulas.nodes import (
@@ -76,7 +77,12 @@ class _Fusion:
         self.builder = Builder.before(op)
         stage = draft.finished()
         stage = stage.with_formulas(transform(stage.formulas, self._redirected))
-        elements = self._store(stage, keeps_order=not needed.isdisjoint(draft.results))
+        order = None if needed.isdisjoint(draft.results) else stage.parallel
+        if order is None and draft.last_axis is not None and not stage.reduced:
+            start = sum(map(len, draft.splits[: draft.last_axis]))
+            last = stage.parallel[start : start + len(draft.splits[draft.last_axis])]
+            order = (*(loop for loop in preferred_order(stage) if loop not in last), *last)
+        elements = self._store(stage, order)
         for result, element in zip(draft.results, elements):
             self.readers[result] = _reader(element, stage.parallel, draft.splits)
             if result in needed:
@@ -103,20 +109,24 @@ class _Fusion:
         is_copy = prod(shape) == prod(extents) and linearize(load.sizes, shape) == linearize(stage.parallel, extents)
         return load.source if is_copy else None
 
-    def _store(self, stage: Stage, keeps_order: bool = False) -> Sequence[Node]:
-        """Write ops that compute `stage`, and return how to read each result at the stage's own loops."""
+    def _store(self, stage: Stage, order: tuple[Loop, ...] | None = None) -> Sequence[Node]:
+        """Write ops that compute `stage`, and return how to read each result at the stage's own loops.
+
+        The results' axes come in `order`, unless that would slow a reduction down.
+        """
         if stage.inits and not stage.reduced:
             first = {Accumulator(init.type, k): init for k, init in enumerate(stage.inits)}
             stage = replace(stage, values=transform(stage.values, lambda node: first.get(node, node)), inits=())
         if wide := _accumulating_in_f32(stage):
             return [compute(arith.TruncF, self._store(wide)[0], type=stage.values[0].type)]
-        if self._copied_tensor(stage):
+        if self._copied_tensor(replace(stage, parallel=order or stage.parallel)):
             return stage.values
         stage = self._with_plain_factors(stage)
-        order = preferred_order(stage)
-        is_copy = all(isinstance(value, Load) for value in stage.values)
-        if not (keeps_order and (is_copy or order[-1:] == stage.parallel[-1:])):
-            stage = replace(stage, parallel=order)
+        preferred = preferred_order(stage)
+        is_free_to_choose = order is None or (bool(stage.reduced) and order[-1:] != preferred[-1:])
+        stage = replace(stage, parallel=preferred if is_free_to_choose or order is None else order)
+        if convolution := as_convolution(stage):
+            return [write_convolution(convolution, self.builder, self.shapes)]
         return [self.lifter.load(result, stage.parallel) for result in self._raise(stage)]
 
     def _raise(self, stage: Stage) -> Sequence[Value]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from anyshape.dialects import arith, cf, linalg, tensor
 from anyshape.dispatch.factors import Factors, Split
+from anyshape.dispatch.layout import channel_axis
 from anyshape.formulas.indices import Loop, extremes, is_linear, loops_in, points
 from anyshape.formulas.lifting import VIEWS, Lifter, is_pointwise, written_with
 from anyshape.formulas.nodes import Apply, Index, Literal, Load, Node, Outer, loads_in, postorder, transform
@@ -31,6 +32,8 @@ class Draft:
     splits: Sequence[Split]
     """For each axis of the results, the extents of the loops that span it."""
     stage: Stage
+    last_axis: int | None
+    """The axis that the readers would like to be contiguous."""
     inlined: dict[Node, Node] = field(default_factory=dict)
     loads: set[Load] = field(default_factory=set)
 
@@ -80,9 +83,13 @@ class Inlining:
             stored = [result for result in stored if result not in results]
             splits = self._factors.of(results[0])
             stage = self._lifter.stage(results, splits, self._factors.reduced_into(results[0]))
-            self.drafts.append(draft := Draft(results, splits, stage))
+            self.drafts.append(draft := Draft(results, splits, stage, self._wanted_last(results[0])))
             self._note_reads(draft, stage.inits, is_repeated=True)
             self._note_reads(draft, stage.values)
+
+    def _wanted_last(self, result: Value) -> int | None:
+        axes = (channel_axis(read.draft.stage, read.load) for read in self._reads[result])
+        return next((axis for axis in axes if axis is not None), None)
 
     def _is_fusible(self, user: Operation) -> bool:
         """Whether `user` becomes part of a formula, as a fusible op or inside the body of one."""
@@ -90,7 +97,7 @@ class Inlining:
 
     def _inline(self, result: Value) -> bool:
         """Inline `result` into its readers if that pays. Returns whether nothing is left that needs it stored."""
-        reads = self._reads.pop(result, [])
+        reads = self._reads[result]
         if any(read.load.children for read in reads):
             self.needed.add(result)
             reads = [read for read in reads if not read.load.children]

@@ -4,11 +4,17 @@ from anyshape.formulas.indices import Loop, coefficient, loops_in
 from anyshape.formulas.nodes import Load, loads_in, loops_of
 from anyshape.formulas.stages import Stage, reads_only_constants
 
+_MANY_CHANNELS = 16
+
 
 def preferred_order(stage: Stage) -> tuple[Loop, ...]:
     """A contraction's columns go last, which makes convolutions channels-last. Any other stage follows its input."""
     if (product := stage.contraction) is None:
-        everywhere = (load for load in stage.loads if loops_of(load).issuperset(stage.parallel) and not load.children)
+        everywhere = (
+            load
+            for load in stage.loads
+            if loops_of(load).issuperset(stage.parallel) and load.sizes and load.sizes[-1] is load.indices[-1]
+        )
         leader = next(everywhere, None)
         return stage.parallel if leader is None else ordered_as_in(leader, stage.parallel)
     leader = next(iter(loads_in([product.left])), None)
@@ -19,9 +25,21 @@ def preferred_order(stage: Stage) -> tuple[Loop, ...]:
 
 
 def is_transposition(stage: Stage) -> bool:
-    """Whether `stage` is a copy that reads along one loop and writes along another."""
-    is_copy = len(stage.values) == 1 and isinstance(stage.values[0], Load) and not stage.reduced
-    return is_copy and len(stage.parallel) > 1 and preferred_order(stage)[-1] is not stage.parallel[-1]
+    """Whether `stage` is elementwise, and reads along one loop but writes along another."""
+    is_simple = len(stage.values) == 1 and not stage.reduced and len(stage.parallel) > 1
+    return is_simple and preferred_order(stage)[-1] is not stage.parallel[-1]
+
+
+def channel_axis(reader: Stage, image: Load) -> int | None:
+    """If `reader` is a convolution of `image` over many channels, their axis, which it would like to be the last."""
+    if reader.contraction is None or image.children or not any(len(loops_in(index)) > 1 for index in image.sizes):
+        return None
+    summed = [
+        (axis, index.extent)
+        for axis, index in enumerate(image.sizes)
+        if isinstance(index, Loop) and index in reader.reduced
+    ]
+    return next((axis for axis, extent in summed if isinstance(extent, int) and extent >= _MANY_CHANNELS), None)
 
 
 def ordered_as_in(load: Load, loops: tuple[Loop, ...]) -> tuple[Loop, ...]:

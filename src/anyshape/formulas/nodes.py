@@ -193,6 +193,8 @@ def apply(
             return Index(type, _INDEX_ARITHMETIC[kind](a, b))
         if kind is arith.CmpI and attributes == _BELOW and (decided := is_within(a, b)) is not None:
             return TRUE if decided else FALSE
+    if kind is arith.Select and operands[0] in (TRUE, FALSE):
+        return operands[1 if operands[0] is TRUE else 2]
     if kind is arith.AndI and (TRUE in operands or FALSE in operands):
         return FALSE if FALSE in operands else operands[operands[0] is TRUE]
     return Apply(type, kind, attributes, operands, location if kind in _DIVISIONS else UNKNOWN)

@@ -13,6 +13,7 @@ from anyshape.errors import Location
 from anyshape.formulas.indices import Loop
 from anyshape.formulas.nodes import Accumulator, Apply, Load, Node, Source, literal, loads_in, loops_of, postorder
 from anyshape.ir import Op, Value
+from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import IndexType, IntegerType, Type
 
 
@@ -76,6 +77,12 @@ class Contraction(NamedTuple):
 
 def is_constant(source: Source) -> bool:
     return isinstance(source.op, arith.Constant) if isinstance(source, Value) else source.role == "constant"
+
+
+def elements_of(constant: Source) -> DenseElements:
+    assert isinstance(constant, Value) and isinstance(constant.op, arith.Constant)
+    assert isinstance(constant.op.value, DenseElements)
+    return constant.op.value
 
 
 def reads_only_constants(node: Node) -> bool:

@@ -7,7 +7,7 @@ from math import inf
 from typing import TypeVar
 
 from anyshape.dialects import arith, math
-from anyshape.formulas.indices import Loop, coefficient, is_linear, points
+from anyshape.formulas.indices import Loop, coefficient, points
 from anyshape.formulas.nodes import (
     Accumulator,
     Apply,
@@ -15,6 +15,7 @@ from anyshape.formulas.nodes import (
     Load,
     Node,
     at,
+    loads_in,
     loops_of,
     postorder,
     transform,
@@ -57,11 +58,13 @@ def _substituted(step: AStep, values: dict[Symbol, Size]) -> AStep:
 
 
 def as_transposition(nest: Nest) -> Transposition | None:
-    """A lone copy as a transposition, if it is one. That reorders its rows, so it must be a chain by itself."""
-    source, (target, *others) = nest.values[0], nest.targets
-    if others or nest.reduced or not isinstance(source, Load) or source.children or not is_linear(source.sizes[0]):
+    """`nest` as a transposition, if it is one. That reorders its rows, so it must be a chain by itself."""
+    source = next(
+        (load for load in loads_in(nest.values) if loops_of(load) == set(nest.rows) and not load.children), None
+    )
+    if source is None or nest.reduced or len(nest.targets) > 1:
         return None
-    loops = [loop for side in (source, target) for loop in nest.rows if coefficient(side.sizes[0], loop) == 1]
+    loops = [loop for side in (source, *nest.targets) for loop in nest.rows if coefficient(side.sizes[0], loop) == 1]
     if len(set(loops)) != 2 or len(loops) != 2 or min(map(_typical, loops)) < _NARROWEST_TRANSPOSED:
         return None
     short, long = sorted(loops, key=lambda loop: loop.extent if isinstance(loop.extent, int) else inf)
@@ -132,14 +135,17 @@ def _with_reduction_unrolled(nest: Nest) -> Nest:
 
 def _with_choices_unrolled(nest: Nest) -> Nest:
     """Unrolling the small loops that choices depend on decides those choices, and shares work between the points."""
-    conditions = [node.condition for node in postorder(nest.values) if isinstance(node, Choose)]
-    small = [loop for loop in nest.columns if loop is not nest.lane and loop in loops_of(*conditions)]
-    copies = [_substituted(nest, point) for point in _all_points(small, nest.values, inf)]
-    if nest.reduced or not copies:
-        return nest
-    return replace(
-        nest,
-        columns=tuple([loop for loop in nest.columns if loop not in small]),
-        values=tuple([value for copy in copies for value in copy.values]),
-        targets=tuple([target for copy in copies for target in copy.targets]),
+    choices = (
+        node for node in postorder(nest.values) if isinstance(node, Choose) or getattr(node, "kind", 0) is arith.Select
     )
+    decided = loops_of(*(choice.children[0] for choice in choices if not loads_in(choice.children[:1])))
+    small = [loop for loop in nest.columns if loop is not nest.lane and loop in decided]
+    for loop in reversed(small) if _all_points(small, nest.values, inf) and not nest.reduced else ():
+        copies = [_substituted(nest, {loop: value}) for value in range(_typical(loop))]
+        nest = replace(
+            nest,
+            columns=tuple([other for other in nest.columns if other is not loop]),
+            values=tuple([value for copy in copies for value in copy.values]),
+            targets=tuple([target for copy in copies for target in copy.targets]),
+        )
+    return nest

@@ -62,7 +62,7 @@ class Nest(Step):
 
 @dataclass(frozen=True)
 class Transposition(Step):
-    """A copy, of which one side is contiguous along the last row loop and the other along the one column loop."""
+    """Elementwise work that is read along one, and written along the other, of the last row loop and the one column."""
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from anyshape.codegen import llvm
 from anyshape.codegen.faults import Faults
 from anyshape.codegen.kernels.launchers import Launcher, Parameters
 from anyshape.codegen.kernels.steps import Steps
-from anyshape.dialects import arith
 from anyshape.dispatch.chains import Link
 from anyshape.formulas.indices import Loop
 from anyshape.formulas.nodes import Buffer, Source, loads_in
-from anyshape.formulas.stages import Stage, is_constant
+from anyshape.formulas.stages import Stage, elements_of, is_constant
 from anyshape.ir import Value
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import Type
@@ -30,12 +29,6 @@ class Launch(NamedTuple):
     tensors: Sequence[tuple[Source, Packing | None]]
     sizes: Sequence[Size]
     scalars: Sequence[Value]
-
-
-def elements_of(constant: Source) -> DenseElements:
-    assert isinstance(constant, Value) and isinstance(constant.op, arith.Constant)
-    assert isinstance(constant.op.value, DenseElements)
-    return constant.op.value
 
 
 class Kernels:

@@ -1,6 +1,7 @@
 """Emits a step that is plain loops: elementwise work, gathers, pools and reductions."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from math import gcd
 
 from anyshape.codegen import llvm
@@ -19,6 +20,8 @@ _INDEPENDENT_SUMS = 4
 """How many vectors a reduction keeps, so that it does not wait on each addition."""
 _REDUCED_AT_ONCE = 16
 """A reduction across vectors goes so deep and then moves along, so that it reads memory nearly in order."""
+_SUMMED_AT_ONCE = 4096
+"""A long reduction adds up the totals of blocks, which loses less precision than one running total."""
 _SHORT_FORMULA = 40
 _SHARED_BLOCK = 64
 """Threads share the columns in multiples of this."""
@@ -113,17 +116,21 @@ def _reduce_along_lanes(point: Point, nest: Nest) -> None:
     totals = [f.variable(point.value(fold.identity).splat(lanes)) for fold in folds]
     with each_point(point, spans) as outer, f.when(span.start < span.stop):
         outer.hoist([fold.term for fold in folds], [lane])
-        wide = [f.variable(outer.value(fold.identity).splat(widths[0])) for fold in folds]
-        has_wide = False
-        for here in vectors(outer, lane, span, widths, _multiple(nest, lane)):
-            has_wide |= here.width > lanes
-            for fold, total in zip(folds, wide if here.width > lanes else totals):
-                _gather_into(here, fold, total)
-        with f.when(span.stop >= widths[0]):
-            for fold, total, partial in zip(folds, totals, wide) if has_wide else ():
-                a, b, c, d = llvm.split(partial.value, lanes)
-                both = _combine(outer, fold, _combine(outer, fold, a, b), _combine(outer, fold, c, d))
-                total.value = _combine(outer, fold, total.value, both)
+        is_short = isinstance(lane.extent, int) and lane.extent <= _SUMMED_AT_ONCE
+        with nullcontext(span.start) if is_short else f.loop(*span, _SUMMED_AT_ONCE) as start:
+            block = span if is_short else Span(start, llvm.minimum(start + _SUMMED_AT_ONCE, span.stop))
+            partials = {
+                width: [f.variable(outer.value(fold.identity).splat(width)) for fold in folds] for width in widths
+            }
+            for here in vectors(outer, lane, block, widths, _multiple(nest, lane)):
+                for fold, partial in zip(folds, partials[here.width]):
+                    _gather_into(here, fold, partial)
+            for fold, total, wide, narrow in zip(folds, totals, *partials.values()):
+                with f.when(block.stop - block.start >= widths[0]):
+                    a, b, c, d = llvm.split(wide.value, lanes)
+                    both = _combine(outer, fold, _combine(outer, fold, a, b), _combine(outer, fold, c, d))
+                    narrow.value = _combine(outer, fold, narrow.value, both)
+                total.value = _combine(outer, fold, total.value, narrow.value)
     for fold, total, init, target in zip(folds, totals, nest.inputs, nest.targets):
         combined = llvm.reduce_lanes(total.value, lambda a, b, fold=fold: _combine(point, fold, a, b))  # type: ignore[misc]
         point.store(target, _combine(point, fold, point.value(init), combined))
