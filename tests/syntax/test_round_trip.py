@@ -43,6 +43,7 @@ def attribute(text):
         *("dense<(1,2)> : tensor<complex<i8>>", 'dense<["a", "b"]> : tensor<2x!some.string>'),
         *("dense<1.000000e+00> : tensor<1000000x1000000xf32>", "dense_resource<__elided__> : tensor<9xf32>"),
         "sparse<[[0]], [1]> : tensor<4xi32>",
+        pytest.param(f'#some.table<dense<"0x{"AB" * 200}"> : tensor<200xi8>>', id="long hex in dialect text"),
     ],
 )
 def test_prints_as_written(text):
@@ -92,6 +93,11 @@ def test_mlir_opt_reads_the_same_program(generic):
 def test_aliases_within_dialect_text_are_written_out():
     module = parse('#four = 4 : i8 module attributes {a.b = #some.thing<[#four], "#four">} {}')
     assert '#some.thing<[4 : i8], "#four">' in str(module)
+
+
+def test_attributes_after_no_regions_are_not_a_region():
+    text = """func.func @f(%n: index) { scf.parallel (%i) = (%n) to (%n) step (%n) { scf.reduce {flag} } return }"""
+    assert "scf.reduce {flag}" in str(parse(text))
 
 
 def test_locations_are_the_place_and_the_name():

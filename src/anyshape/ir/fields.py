@@ -54,6 +54,9 @@ class Field:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
+    def __set__(self, op: Op, value: Any) -> None:
+        raise AttributeError(f"the field '{self.name}' of {op.name} cannot be assigned")
+
 
 class ValueField(Field):
     variadic: ClassVar[bool] = False
@@ -155,6 +158,12 @@ class Attr(Field, Generic[Held]):
     def __get__(self, op: Op, owner: type) -> Held:
         attribute = op.attributes.get(self.key)
         return self.default if attribute is None else self.kind.unwrap(attribute)
+
+    def __set__(self, op: Op, value: Held) -> None:
+        if value is None or value == self.default:
+            op.attributes.pop(self.key, None)
+        else:
+            op.attributes[self.key] = self.kind.wrap(value)
 
 
 class OptionalAttr(Attr[Held | None]):

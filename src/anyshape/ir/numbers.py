@@ -73,6 +73,9 @@ def wrap_integer(value: int, type: Type) -> int:
 
 def round_float(value: float, type: FloatType) -> float:
     """The nearest value of `type`, ties to even."""
+    if type is types.f32 and abs(value) < 2.0**127:
+        single: float = struct.unpack("f", struct.pack("f", value))[0]
+        return single
     return float(value) if type.width >= 64 else float_from_bits(float_to_bits(value, type), type)
 
 

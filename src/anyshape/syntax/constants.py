@@ -108,7 +108,7 @@ class ConstantParser(TypeParser):
         self.advance()
         type = self._constant_type(type)
         if not isinstance(type.element, _NUMERIC):
-            return OpaqueAttr(self.source.text[self.offsets[at] : self.offsets[close] + 1], type)
+            return OpaqueAttr(self.source.between(self.offsets[at], self.offsets[close] + 1), type)
         end = self.position
         self.seek(start)
         raw = self._hex_elements(type) if is_string(self.token) else None

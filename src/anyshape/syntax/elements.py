@@ -185,8 +185,11 @@ class RegionVariable(Variable):
         return ", ".join(map(printer.region, _as_list(getattr(op, self.field.name))))
 
     def starts(self, parser: Parser) -> bool:
-        is_dictionary = parser.peek(2) == "=" and not parser.peek().startswith("%")
-        return parser.token == "{" and not is_dictionary
+        """A brace may also open the op's attributes."""
+        if parser.token != "{":
+            return False
+        first = parser.peek()
+        return parser.peek(2) not in ("=", ",", "}") or first[:1] in "%}" or bool(parser.dialects.lookup(first))
 
     def is_present(self, op: Op) -> bool:
         return any(region.blocks for region in op.regions[self.field.position :][:1])

@@ -189,5 +189,5 @@ class Lexer:
                 break
             if not awaited:
                 self.seek(bisect_left(self.offsets, found.end()))
-                return self.source.text[start : found.end()]
+                return self.source.between(start, found.end())
         raise self.error(f"the brackets after this '{self.token}' are not balanced")

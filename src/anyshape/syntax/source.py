@@ -27,6 +27,14 @@ class Source(NamedTuple):
     blobs: Sequence[bytes] = ()
     first_line: int = 1
 
+    def between(self, start: int, end: int) -> str:
+        """A part of the text, with its blobs written out again."""
+
+        def digits(found: re.Match[str]) -> str:
+            return self.blobs[int(found[1])].hex().upper() if int(found[1]) < len(self.blobs) else found[0]
+
+        return re.sub(BLOB_MARK + "([0-9]{1,9})", digits, self.text[start:end])
+
     @staticmethod
     def decode(data: bytes | mmap.mmap, file: str) -> "Source":
         if data[:4] == _BYTECODE_MAGIC:
