@@ -1,6 +1,7 @@
 """The verifier of each linalg op, the shape rule of structured ops, and the tables of named ops."""
 
 import itertools
+import re
 import shutil
 import subprocess
 
@@ -78,7 +79,7 @@ INVALID = [
     (primitive("fill", "%x", "%v3"), "a result of the type of each tensor"),
     (named("elementwise <cbrt>", "%v3", "%v3"), "kind to be one of"),
     (named("matmul", "%wide", "%m", "%m"), "that loop d2 spans"),
-    (named(remapped("matmul", "m, n, k", "m", "k, n", "m, n"), "%v3", "%m", "%m"), "one of: mk km k"),
+    (named(remapped("matmul", "m, n, k", "m", "k, n", "m, n"), "%v3", "%m", "%m"), "one of: mk,km,k"),
     (named(remapped("contract", "m, k", "m, k", "m", "m"), "%m", "%v3", "%v3"), "only one of its inputs"),
     (named(remapped("contract", "m", "m", "m", "m"), "%v3", "%v3", "%v3"), "a loop that both inputs have"),
     (named("conv_1d", "%v4", "%v3", "%v3"), "to hold every index"),
@@ -158,10 +159,7 @@ def named_op_functions(kind):
         ("f32", "i8"),
     ]
     for (head, ranks), (source, target) in itertools.product(spellings(kind), elements):
-        if "select" in head:
-            scalars = ["i1", source, source, target]
-        else:
-            scalars = [source] * (len(ranks) - 1) + [target]
+        scalars = ["i1" if "select" in head else source, *[source] * (len(ranks) - 2), target]
         types = {f"%a{i}": f"memref<{'?x' * rank}{scalar}>" for i, (rank, scalar) in enumerate(zip(ranks, scalars))}
         types |= {name: scalar for name, rank, scalar in zip(list(types)[:-1], ranks, scalars) if not rank}
         *inputs, output = types
@@ -172,13 +170,13 @@ def named_op_functions(kind):
 def test_named_ops_mean_what_they_do_in_mlir():
     if not shutil.which("mlir-opt-22"):
         pytest.skip("mlir-opt-22 is not installed")
-    later_functions = "sin cos tan asin acos atan asinh acosh atanh log2 log10 log1p".split()
+    only_in_iree = re.compile(r"<(a?(sin|cos)h?|a?tan|atanh|log(2|10|1p))>")
     modules = {}
-    for kind in [kind for kind in REGISTRY.values() if issubclass(kind, linalg.Named)]:
+    for kind in [kind for kind in REGISTRY.values() if issubclass(kind, Pointwise | Product | linalg.Elementwise)]:
         count = len(modules)
         for text in named_op_functions(kind):
             try:
-                if not any(f"<{name}>" in text for name in later_functions):
+                if not only_in_iree.search(text):
                     modules[text] = parse(text)
             except CompileError:
                 continue

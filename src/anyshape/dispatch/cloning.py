@@ -57,7 +57,7 @@ def _feeds_recomputed_operand(op: linalg.Structured) -> bool:
 def clone_producers(dispatch: flow.DispatchRegion, is_clonable: Callable[[Operation], bool] = is_cheap) -> None:
     """Copy the clonable ops that `dispatch` depends on to the start of its body, and erase those left unused."""
     body = dispatch.body
-    inner = [op for outer in body.ops() for op in outer.walk()]
+    inner = list(_innermost_first(body))
     blocks = {block for op in inner for region in op.regions for block in region.blocks} | {body}
     captured = [value for op in inner for value in op.operands if value.defining_block not in blocks]
     # The host computes the dispatch's sizes anyway, and a tensor that is updated in place has to exist.
@@ -82,6 +82,13 @@ def clone_producers(dispatch: flow.DispatchRegion, is_clonable: Callable[[Operat
     for op in reversed(ordered):
         if is_dead(op):
             op.erase()
+
+
+def _innermost_first(block: Block) -> Iterator[Operation]:
+    for op in block.ops():
+        for nested in (nested for region in op.regions for nested in region.blocks):
+            yield from _innermost_first(nested)
+        yield op
 
 
 def _host_indices(dispatch: flow.DispatchRegion) -> Iterator[Value]:

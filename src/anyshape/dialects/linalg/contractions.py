@@ -186,19 +186,18 @@ class _MatrixProduct(RemappableProduct):
         super().verify_form()
         loops = self.einsum.partition(":")[0]
         for position, (indexing, accesses) in enumerate(zip(self.indexing_maps, self.accesses)):
-            allowed = [AffineMap.projection(len(loops), map(loops.index, access)) for access in accesses.split()]
-            if indexing not in allowed:
+            if indexing not in _einsum_maps(f"{loops}: {accesses}", None, None):
                 raise self.error(f"needs indexing map #{position} to take the loops {loops} to one of: {accesses}")
 
 
 class Matmul(_MatrixProduct, name="linalg.matmul"):
     einsum = "mnk: mk,kn->mn"
-    accesses = ("mk km k", "kn nk k", "mn nm")
+    accesses = ("mk,km,k", "kn,nk,k", "mn,nm")
 
 
 class BatchMatmul(_MatrixProduct, name="linalg.batch_matmul"):
     einsum = "bmnk: bmk,bkn->bmn"
-    accesses = ("bmk bkm bk mk k", "bkn bnk bk kn k", "bmn")
+    accesses = ("bmk,bkm,bk,mk,k", "bkn,bnk,bk,kn,k", "bmn")
 
 
 class BatchReduceMatmul(_MatrixProduct, name="linalg.batch_reduce_matmul"):

@@ -7,7 +7,6 @@ from typing import ClassVar, Self
 from anyshape.dialects.linalg.named import CAST, Named, Remappable, define
 from anyshape.dialects.linalg.operands import is_container, static_shape
 from anyshape.dialects.linalg.scalars import ARITIES, Scalars
-from anyshape.dialects.linalg.structured import PARALLEL, IteratorType
 from anyshape.ir import Builder, Value
 from anyshape.ir.fields import Attr, OptionalAttr
 from anyshape.symbolic.affine import AffineMap
@@ -20,10 +19,6 @@ class Pointwise(Named):
     """Every operand has the output's shape, or rank 0."""
 
     function: ClassVar[str]
-
-    @cached_property
-    def iterator_types(self) -> tuple[IteratorType, ...]:
-        return (PARALLEL,) * len(static_shape(self.operands[-1]))
 
     @cached_property
     def indexing_maps(self) -> tuple[AffineMap, ...]:
@@ -73,10 +68,6 @@ def fill(builder: Builder, scalar: Value, init: Value) -> Value:
 
 class Elementwise(Remappable, name="linalg.elementwise"):
     kind = Attr(_KIND)
-
-    @cached_property
-    def iterator_types(self) -> tuple[IteratorType, ...]:
-        return (PARALLEL,) * len(static_shape(self.operands[-1]))
 
     def usual_maps(self) -> tuple[AffineMap, ...]:
         return (AffineMap.identity(self.loop_count),) * len(self.operands)

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
+from anyshape.dialects.linalg.named import Named
 from anyshape.dialects.linalg.operands import is_container, parse_ins_outs, print_ins_outs, scalar_type
+from anyshape.dialects.linalg.scalars import Scalars
 from anyshape.dialects.linalg.structured import PARALLEL, REDUCTION, IteratorType, Structured, Yield
-from anyshape.ir import Block, Builder, Operation, Region, Value
+from anyshape.ir import Block, Builder, Op, Operation, Region, Value
 from anyshape.ir.constraints import I64_ARRAY
 from anyshape.ir.fields import Attr
 from anyshape.symbolic.affine import AffineMap
@@ -20,11 +22,8 @@ class Primitive(Structured):
     def implied_segments(cls, operand_count: int) -> tuple[int, ...]:
         return operand_count - 1, 1
 
-    @cached_property
-    def iterator_types(self) -> tuple[IteratorType, ...]:
-        return (PARALLEL,) * self.operands[-1].ranked.rank
-
     def verify_form(self) -> None:
+        super().verify_form()
         if not self.inits or self.segments != self.implied_segments(len(self.operands)):
             raise self.error(f"cannot take {self.input_count} ins with {len(self.inits)} outs")
         if not all(map(is_container, self.operands)):
@@ -61,8 +60,10 @@ class Primitive(Structured):
         return print_ins_outs(printer, self.inputs, self.inits) + listed + printer.attr_dict(self, elide=axes)
 
 
-class _Movement(Primitive):
+class _Movement(Primitive, Named):
     """Copies its one input to other places."""
+
+    arity = 1
 
     @property
     def input(self) -> Value:
@@ -72,22 +73,8 @@ class _Movement(Primitive):
     def init(self) -> Value:
         return self.operands[1]
 
-    def complete(self) -> None:
-        if self.regions[0].blocks and self.body.first:
-            return
-        self._verify_counts()
-        body = Block(map(scalar_type, self.operands))
-        Builder(body, None, self.location).create(Yield, values=body.arguments[:1])
-        self.regions[0].blocks.clear()
-        self.regions[0].append(body)
-
-    def _verify_counts(self) -> None:
-        if len(self.operands) != 2:
-            raise self.error("takes 1 ins and 1 outs")
-
-    def verify_form(self) -> None:
-        super().verify_form()
-        self._verify_counts()
+    def compute(self, scalars: Scalars, inputs: Sequence[Value], current: Value) -> Value:
+        return inputs[0]
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -159,7 +146,7 @@ class _Applying(Primitive):
     def _applied_op(self) -> Operation | None:
         """The op of a body that has a short form."""
         op, *rest = self.body.ops()
-        simple = len(rest) == 1 and not op.regions and not op.segments and len(op.results) == 1
+        simple = len(rest) == len(op.results) == 1 and isinstance(op, Op) and not op.regions and not op.segments
         takes_arguments = op.operands and list(op.operands) == self.short_form_operands(self.body.arguments)
         return op if simple and takes_arguments and rest[0].operands == op.results else None
 

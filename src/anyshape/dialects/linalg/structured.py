@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Final, Literal, Self, TypeVar
 
 from anyshape.dialects.linalg.operands import Destination, scalar_type, static_shape, tensor_types
@@ -39,9 +40,15 @@ class Structured(Destination, Shaped, traits=Trait.PURE):
     result_tensors = Results(RANKED_TENSOR)
     body = Body()
 
-    indexing_maps: tuple[AffineMap, ...]
-    """For each operand, the element that a point of the loops touches."""
-    iterator_types: tuple[IteratorType, ...]
+    @cached_property
+    def indexing_maps(self) -> tuple[AffineMap, ...]:
+        """For each operand, the element that a point of the loops touches."""
+        raise NotImplementedError
+
+    @cached_property
+    def iterator_types(self) -> tuple[IteratorType, ...]:
+        """Unless the op says otherwise, a parallel loop for each axis of the output."""
+        return tuple(PARALLEL for _ in static_shape(self.operands[-1]))
 
     @property
     def input_count(self) -> int:
@@ -136,13 +143,13 @@ class Structured(Destination, Shaped, traits=Trait.PURE):
             raise self.error("needs ranked operands")
         self.verify_form()
         self._verify_maps()
-        # As in MLIR, sizes that disagree are left to the run while any loop's size is open.
-        spans = [pair for operand, indexing in self._accesses() for pair in zip(indexing.positions, operand)]
-        if None not in (size for loop, size in dict(reversed(spans)).items() if loop is not None):
+        # As in MLIR, sizes that disagree are left to the run if the first axis that some loop spans is dynamic.
+        first: dict[int | None, int | None] = {None: 0}
+        for operand, indexing in zip(self.operands, self.indexing_maps):
+            for loop, size in zip(indexing.positions, static_shape(operand)):
+                first.setdefault(loop, size)
+        if None not in first.values():
             self.verify_shapes()
-
-    def _accesses(self) -> list[tuple[tuple[int | None, ...], AffineMap]]:
-        return list(zip(map(static_shape, self.operands), self.indexing_maps))
 
     def verify_form(self) -> None:
         """Check whatever the maps and iterator types derive from."""
@@ -151,7 +158,7 @@ class Structured(Destination, Shaped, traits=Trait.PURE):
         maps = self.indexing_maps
         if len(maps) != len(self.operands):
             raise self.error(f"has {len(maps)} indexing maps for {len(self.operands)} operands")
-        for position, (shape, indexing) in enumerate(self._accesses()):
+        for position, (shape, indexing) in enumerate(zip(map(static_shape, self.operands), maps)):
             if indexing.symbol_count or not all(map(_is_affine, indexing.results)):
                 raise self.error(f"needs indexing map #{position} to have no symbols, and positive constant divisors")
             if indexing.dim_count != self.loop_count:

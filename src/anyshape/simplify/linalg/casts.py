@@ -20,7 +20,7 @@ def _replace_and_cast(rewrite: Rewriter, op: Operation, new: Operation) -> bool:
 
 def _retype(op: linalg.Structured, operands: Sequence[Value], types: Sequence[Type], rewrite: Rewriter) -> bool:
     """Run `op` on `operands` as `types`, and make the axes that a loop spans static wherever one of them is."""
-    sizes: dict[int, int] = {}
+    sizes: dict[int | None, int] = {}
     for type, indexing in zip(types, op.indexing_maps):
         for loop, size in zip(indexing.positions, type.shape if isinstance(type, TensorType) else ()):
             if loop is not None and size is not None and sizes.setdefault(loop, size) != size:
@@ -39,10 +39,8 @@ def _retype(op: linalg.Structured, operands: Sequence[Value], types: Sequence[Ty
 @rule(linalg.Structured)
 def infer_static_sizes(op: linalg.Structured, rewrite: Rewriter) -> bool:
     """op(cast(x), y) -> cast(op(x, cast(y))): what is known of one operand holds for all that share its loops."""
-    if not op.results:
-        return False
     operands = [uncast(operand) for operand in op.operands]
-    return _retype(op, operands, [operand.type for operand in operands], rewrite)
+    return bool(op.results) and _retype(op, operands, [operand.type for operand in operands], rewrite)
 
 
 @rule(tensor.Cast)

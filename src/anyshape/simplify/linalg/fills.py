@@ -1,6 +1,6 @@
 """A filled tensor stays filled however its elements are rearranged."""
 
-from anyshape.dialects import arith, linalg, tensor
+from anyshape.dialects import arith, linalg, shaped, tensor
 from anyshape.ir import Mixed, Value
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
@@ -83,11 +83,12 @@ def insert_pad_into_fill(op: tensor.InsertSlice, rewrite: Rewriter) -> bool:
         base = earlier.dest
     if not (fill := base.producer(linalg.Fill)) or not _same_scalar(fill.value, pad.padding_value):
         return False
-    if 0 in pad.source.ranked.shape:  # Its offsets could lie at the very end, which no literal offset may.
-        return rewrite.replace(op, op.dest)
     start = AffineDim(0) * AffineSymbol(0) + AffineDim(1)
     offsets = [composed_apply(rewrite, start, terms) for terms in zip(pad.low, op.offsets, op.strides)]
-    return rewrite.replace(op, op.rebuilt(source=pad.source, offsets=offsets, sizes=tensor.dims(rewrite, pad.source)))
+    sizes = tensor.dims(rewrite, pad.source)
+    if shaped.axis_out_of_bounds(op.dest.ranked.shape, offsets, sizes, op.strides) is not None:
+        return rewrite.replace(op, op.dest)  # Only an empty x can start past the end.
+    return rewrite.replace(op, op.rebuilt(source=pad.source, offsets=offsets, sizes=sizes))
 
 
 def _are_apart(first: tensor.InsertSlice, second: tensor.InsertSlice) -> bool:
