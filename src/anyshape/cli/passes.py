@@ -20,13 +20,13 @@ _ROWS = [
     Pass(
         "resolve-shaped-type-result-dims",
         "restate each dim of an op's result in terms of that op's operands",
-        "anyshape.simplify.dims:RESOLVE",
+        "anyshape.simplify.dim_resolution:resolve_dims",
         ignored=["error-on-pattern-iteration-limit"],
     ),
     Pass(
         "resolve-ranked-shaped-type-result-dims",
         "the same as resolve-shaped-type-result-dims, since one shape rule serves both",
-        "anyshape.simplify.dims:RESOLVE",
+        "anyshape.simplify.dim_resolution:resolve_dims",
         ignored=["error-on-pattern-iteration-limit"],
     ),
     Pass(

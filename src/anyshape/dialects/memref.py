@@ -257,6 +257,6 @@ class CollapseShape(shaped.CollapseShape, name="memref.collapse_shape"):
 def _verify_strides(op: shaped.Reassociate, strides: Iterable[int | None]) -> None:
     """The result has these strides, or keeps the default layout of its source."""
     assert isinstance(op.src.type, MemRefType)
-    layout = op.src.type.layout and StridedLayoutAttr(tuple(strides), strided_layout(op.src).offset)
+    layout = StridedLayoutAttr(tuple(strides), strided_layout(op.src).offset) if op.src.type.layout else None
     if op.result.type is not (expected := view_type(op.src.type, op.result.ranked.shape, layout)):
         raise op.error(f"gives a {expected}, not a {op.result.type}")

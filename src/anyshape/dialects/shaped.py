@@ -240,8 +240,10 @@ class Slice(Op):
         if dropped_unit_axes(static_shape(self.sizes), part.shape) is None:
             raise self.error(f"has sizes that do not give {part}, even with axes of size 1 left out")
         for axis, (extent, first, size, stride) in enumerate(zip(whole.shape, self.offsets, self.sizes, self.strides)):
-            may_be_empty_at_end = first == extent and not (isinstance(size, int) and size)
-            if overruns(extent, first, size, stride) and not may_be_empty_at_end:
+            # MLIR also rejects an empty slice at the very end, although running one is valid.
+            if extent is not None and not (isinstance(size, int) and size):
+                extent, size = extent + 1, 1
+            if overruns(extent, first, size, stride):
                 raise self.error(f"runs out of bounds along axis {axis} of {whole}")
 
     def bounded_shape(self, context: ShapeContext) -> list[Size]:
@@ -276,7 +278,7 @@ def dropped_unit_axes(sizes: StaticShape, reduced: StaticShape) -> tuple[int, ..
 
 
 def overruns(extent: int | None, first: Mixed, size: Mixed, stride: Mixed) -> bool:
-    """Whether the literals show that a slice starts or ends past the last element. MLIR rejects it, even if empty."""
+    """Whether the literals show that a slice starts or ends past the last element."""
     if extent is None or not isinstance(first, int):
         return False
     last = first + (size - 1) * stride if isinstance(size, int) and isinstance(stride, int) else first

@@ -103,6 +103,12 @@ def lower_scatter(op: tensor.Scatter, rewrite: Rewriter) -> bool:
     return rewrite.replace(op, nest(rewrite, [], op.dest))
 
 
+@rule(flow.TensorDynamicConstant)
+def lower_constant(op: flow.TensorDynamicConstant, rewrite: Rewriter) -> bool:
+    """flow.tensor.constant or dynamic_constant -> arith.constant, cast to the type that it had."""
+    return plain_constant.apply(op, rewrite)
+
+
 @rule(flow.TensorEmpty)
 def lower_flow_empty(op: flow.TensorEmpty, rewrite: Rewriter) -> bool:
     """flow.tensor.empty -> tensor.empty."""
@@ -142,6 +148,6 @@ RULES = RuleSet(
         lower_tie_shape,
         lower_flow_reshape,
         dissolve_dispatch,
-        rule(flow.TensorDynamicConstant)(plain_constant.apply),
+        lower_constant,
     ]
 )

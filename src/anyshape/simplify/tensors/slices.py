@@ -49,13 +49,11 @@ def _restate(
     if any(map(shaped.overruns, whole.ranked.shape, offsets, sizes, strides)):
         return False
     box = {"offsets": offsets, "sizes": sizes, "strides": strides}
-    shape = shaped.static_shape(sizes[axis] for axis in op.kept_axes)
     if isinstance(op, memref.SubView):
-        type = memref.subview_type(whole, offsets, sizes, strides, op.dropped_axes)
-        if not memref.Cast.allows(type, op.result.type):
-            return False
-        return replace_by_cast(rewrite, op, op.rebuilt(source=whole, result=type, **box))
-    type = tensor.with_shape(op.part.type, shape)
+        view = memref.subview_type(whole, offsets, sizes, strides, op.dropped_axes)
+        fits = memref.Cast.allows(view, op.result.type)
+        return fits and replace_by_cast(rewrite, op, op.rebuilt(source=whole, result=view, **box))
+    type = tensor.with_shape(op.part.type, shaped.static_shape(sizes[axis] for axis in op.kept_axes))
     if isinstance(op, tensor.ExtractSlice):
         return replace_by_cast(rewrite, op, op.rebuilt(source=whole, result=type, **box))
     if isinstance(op, tensor.InsertSlice):
