@@ -1,6 +1,6 @@
 """A filled tensor stays filled however its elements are rearranged."""
 
-from anyshape.dialects import arith, linalg, shaped, tensor
+from anyshape.dialects import arith, linalg, tensor
 from anyshape.ir import Mixed, Value
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
@@ -83,12 +83,13 @@ def insert_pad_into_fill(op: tensor.InsertSlice, rewrite: Rewriter) -> bool:
         base = earlier.dest
     if not (fill := base.producer(linalg.Fill)) or not _same_scalar(fill.value, pad.padding_value):
         return False
+    if 0 in pad.source.ranked.shape:
+        return rewrite.replace(op, op.dest)
+    if any(op.strides[axis] != 1 for axis in pad.source.ranked.dynamic_axes):
+        return False  # If x turned out to be empty, it could start beyond the end.
     start = AffineDim(0) * AffineSymbol(0) + AffineDim(1)
     offsets = [composed_apply(rewrite, start, terms) for terms in zip(pad.low, op.offsets, op.strides)]
-    sizes = tensor.dims(rewrite, pad.source)
-    if shaped.axis_out_of_bounds(op.dest.ranked.shape, offsets, sizes, op.strides) is not None:
-        return rewrite.replace(op, op.dest)  # Only an empty x can start past the end.
-    return rewrite.replace(op, op.rebuilt(source=pad.source, offsets=offsets, sizes=sizes))
+    return rewrite.replace(op, op.rebuilt(source=pad.source, offsets=offsets, sizes=tensor.dims(rewrite, pad.source)))
 
 
 def _are_apart(first: tensor.InsertSlice, second: tensor.InsertSlice) -> bool:
