@@ -99,7 +99,7 @@ def _bitcast(value: Value, type: TensorType) -> Value:
 def _names(declarations: Sequence[ValueInfoProto], values: Sequence[Value]) -> tuple[DictionaryAttr, ...]:
     attributes = []
     for declared, value in zip(declarations, values):
-        axes, rank = [dim.dim_param for dim in declared.type.tensor_type.shape.dim], value.ranked.rank
+        axes, rank = [str(dim.dim_param) for dim in declared.type.tensor_type.shape.dim], value.ranked.rank
         names = ArrayAttr(tuple(map(StringAttr, axes if len(axes) == rank else [""] * rank)))
-        attributes.append(DictionaryAttr.of({"anyshape.name": StringAttr(declared.name), "anyshape.axes": names}))
+        attributes.append(DictionaryAttr.of({"anyshape.name": StringAttr(str(declared.name)), "anyshape.axes": names}))
     return tuple(attributes)

@@ -72,7 +72,7 @@ class Model:
         return {name: len(type.shape.dim) for name, type in declared if type.HasField("shape")}
 
     def place(self, name: str = "") -> Location:
-        return Location(str(self.path or ""), name=name)
+        return Location(str(self.path or ""), name=str(name))  # Protobuf gives bytes for what is not UTF-8.
 
     def array(self, tensor: TensorProto, payload: memoryview | None = None) -> Array:
         place = self.place(tensor.name)
@@ -198,4 +198,4 @@ def graphs_within(nodes: GraphProto | FunctionProto) -> Iterator[GraphProto | Fu
 
 
 def node_name(node: NodeProto) -> str:
-    return node.name or f"{node.op_type} -> {next(iter(node.output), '')}"
+    return str(node.name) or f"{node.op_type} -> {next(iter(node.output), '')}"

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
+from typing import Any
 
-from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs, helper
+from onnx import AttributeProto, FunctionProto, NodeProto, TypeProto, defs, helper, shape_inference
 
 from anyshape.ir.types import Type
 from anyshape.onnx.arrays.scopes import refusal
@@ -14,14 +15,14 @@ from anyshape.onnx.reader import DATA_TYPES, type_name
 class Schema:
     """An op of the default domain in one opset. This keeps what the onnx package would convert on every access."""
 
-    def __init__(self, schema: defs.OpSchema, opset: int) -> None:
-        self._schema = schema
+    def __init__(self, schema: Any, opset: int) -> None:
+        self._schema = schema  # An OpSchema, much of which the onnx package's type stubs lack.
         self.opset = opset
         self.version: int = schema.since_version
-        self.has_body: bool = schema.has_function or schema.has_context_dependent_function  # type: ignore[attr-defined]
+        self.has_body: bool = self._schema.has_function or self._schema.has_context_dependent_function
 
     @cached_property
-    def _attributes(self) -> dict[str, defs.OpSchema.Attribute]:
+    def _attributes(self) -> dict[str, Any]:
         return dict(self._schema.attributes)
 
     @cached_property
@@ -63,17 +64,21 @@ class Schema:
     def body(self, node: NodeProto, inputs: Sequence[object]) -> FunctionProto:
         """The function that defines the op, for a node with these inputs."""
         schema = self._schema
-        if schema.has_function:  # type: ignore[attr-defined]
-            version = self._nearest(schema.function_opset_versions)  # type: ignore[attr-defined]
-            data = schema.get_function_with_opset_version(version)  # type: ignore[attr-defined]
+        if schema.has_function:
+            version = self._nearest(schema.function_opset_versions)
+            data = schema.get_function_with_opset_version(version)
         else:
-            version = self._nearest(schema.context_dependent_function_opset_versions)  # type: ignore[attr-defined]
+            version = self._nearest(schema.context_dependent_function_opset_versions)
             types = [_type_proto(x).SerializeToString() for x in inputs]
-            build = schema.get_context_dependent_function_with_opset_version  # type: ignore[attr-defined]
-            data = build(version, node.SerializeToString(), types)
+            build = schema.get_context_dependent_function_with_opset_version
+            try:
+                data = build(version, node.SerializeToString(), types)
+            except (shape_inference.InferenceError, RuntimeError) as error:
+                raise refusal(str(error)) from None
         if not data:
             raise refusal(f"the onnx package cannot expand {schema.name} with these inputs and attributes")
-        return FunctionProto.FromString(data)
+        function: FunctionProto = FunctionProto.FromString(data)
+        return function
 
     def _nearest(self, versions: Sequence[int]) -> int:
         return max((version for version in versions if version <= self.opset), default=min(versions))
@@ -93,6 +98,6 @@ def _type_proto(x: object) -> TypeProto:
 @cache
 def schema_of(op_type: str, opset: int) -> Schema | None:
     try:
-        return Schema(defs.get_schema(op_type, opset), opset)
+        return Schema(defs.get_schema(str(op_type), min(max(opset, 0), defs.onnx_opset_version())), opset)
     except defs.SchemaError:
         return None

@@ -32,7 +32,7 @@ def check_support(model: Model, opset: int) -> None:
     """Refuse a model with ops or types that are not supported, naming all of them."""
     users: dict[str, list[str]] = {}
     for feature, user in _unsupported(model, opset):
-        users.setdefault(feature, []).append(user)
+        users.setdefault(feature, []).append(str(user))
     lines = []
     for feature, names in users.items():
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""

@@ -84,7 +84,7 @@ def _over(shape: Shape, formula: Formula, operands: Sequence[Tensor]) -> Tensor:
         return compute(shape, element, *inputs)
     # No operand has the unit axes, so leave them to a view, which the next op can see through.
     used = [counter for counter, size in zip(counters, shape) if size != 1]
-    renamed = dict(zip(used, counters))
+    renamed: dict[object, AffineExpr] = dict(zip(used, counters))
     inputs = [x[[renamed[subscript] for subscript in subscripts]] for x, subscripts in inputs]
     return reshape(compute(_without_units(shape), element, *inputs), shape)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from anyshape.dialects import arith, math
 from anyshape.ir import Op, Value, types
@@ -44,29 +43,30 @@ def limits(element: Type) -> tuple[float, float]:
     return (0, count - 1) if is_unsigned(element) else (-count // 2, count // 2 - 1)
 
 
-class _Variants(NamedTuple):
-    floating: type[Op] | None
-    signed: type[Op]
-    unsigned: type[Op] | None = None
+Binary = Callable[["Operand", "Operand"], "Scalar"]
 
-    def __call__(self, a: Operand, b: Operand) -> Scalar:
+
+def _variants(floating: type[Op] | None, signed: type[Op], unsigned: type[Op] | None = None) -> Binary:
+    def apply(a: Operand, b: Operand) -> Scalar:
         a, b = _alike(a, b)
-        kind = self.floating if is_float(a.element) else self.unsigned if is_unsigned(a.element) else None
-        return Scalar(emit(kind or self.signed, lhs=a.value, rhs=b.value), a.element)
+        kind = floating if is_float(a.element) else unsigned if is_unsigned(a.element) else None
+        return Scalar(emit(kind or signed, lhs=a.value, rhs=b.value), a.element)
+
+    return apply
 
 
-_add = _Variants(arith.AddF, arith.AddI)
-_subtract = _Variants(arith.SubF, arith.SubI)
-_multiply = _Variants(arith.MulF, arith.MulI)
-_divide = _Variants(arith.DivF, arith.DivSI, arith.DivUI)
-_floor_divide = _Variants(None, arith.FloorDivSI, arith.DivUI)
-_and, _or, _xor = _Variants(None, arith.AndI), _Variants(None, arith.OrI), _Variants(None, arith.XOrI)
-_shift_left = _Variants(None, arith.ShLI)
-_shift_right = _Variants(None, arith.ShRSI, arith.ShRUI)
-remainder = _Variants(arith.RemF, arith.RemSI, arith.RemUI)
+_add = _variants(arith.AddF, arith.AddI)
+_subtract = _variants(arith.SubF, arith.SubI)
+_multiply = _variants(arith.MulF, arith.MulI)
+_divide = _variants(arith.DivF, arith.DivSI, arith.DivUI)
+_floor_divide = _variants(None, arith.FloorDivSI, arith.DivUI)
+_and, _or, _xor = _variants(None, arith.AndI), _variants(None, arith.OrI), _variants(None, arith.XOrI)
+_shift_left = _variants(None, arith.ShLI)
+_shift_right = _variants(None, arith.ShRSI, arith.ShRUI)
+remainder = _variants(arith.RemF, arith.RemSI, arith.RemUI)
 """What is left by a division that rounds towards zero."""
-larger = _Variants(arith.MaximumF, arith.MaxSI, arith.MaxUI)
-smaller = _Variants(arith.MinimumF, arith.MinSI, arith.MinUI)
+larger = _variants(arith.MaximumF, arith.MaxSI, arith.MaxUI)
+smaller = _variants(arith.MinimumF, arith.MinSI, arith.MinUI)
 
 
 class Scalar:
@@ -234,8 +234,8 @@ def unary(kind: type[Op]) -> Callable[[Scalar], Scalar]:
     return lambda x: Scalar(emit(kind, operand=x.value))
 
 
-def binary(kind: type[Op]) -> Callable[[Operand, Operand], Scalar]:
-    return _Variants(kind, kind)
+def binary(kind: type[Op]) -> Binary:
+    return _variants(kind, kind)
 
 
 exp, expm1, log, log1p = map(unary, (math.Exp, math.ExpM1, math.Log, math.Log1p))

@@ -1,6 +1,6 @@
 """Moving elements without computing on them: reshapes, slices, concatenation and padding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -126,7 +126,7 @@ def split(x: Tensor, sizes: Sequence[Size], axis: int) -> list[Tensor]:
     return [narrow(x, axis, sum(sizes[:part]), size) for part, size in enumerate(sizes)]
 
 
-def block_of(x: Tensor, ranges: dict[int, tuple[Index, Size, int]]) -> Tensor:
+def block_of(x: Tensor, ranges: Mapping[int, tuple[Index, Size, int]]) -> Tensor:
     """A slice, from a start, a size and a positive step for some of the axes."""
     whole = [(0, size, 1) for size in x.shape]
     chosen = [ranges.get(axis, default) for axis, default in enumerate(whole)]

@@ -38,7 +38,7 @@ def convolve(
     channel_loop = [] if group_loop and depth == 1 else [depth]
     x = reshape(x, [batch, *group_loop, *channel_loop, *x.shape[2:]])
     w = reshape(w, [*group_loop, *feature_loop, *channel_loop, *kernel])
-    loops = [batch], group_loop, feature_loop, places, channel_loop, kernel
+    loops: Sequence[Sequence[Size]] = [batch], group_loop, feature_loop, places, channel_loop, kernel
     counters = iter(dims(sum(map(len, loops))))
     n, g, f, o, c, k = ([next(counters) for _ in loop] for loop in loops)
     reads = x[[*n, *g, *c, *indices(windows, o, k)]], w[[*g, *f, *c, *k]]

@@ -110,7 +110,8 @@ def _run(
     """The hidden state at every time, followed by the last state. Times beyond a sequence's length give zeros."""
     times = inputs.shape[0]
 
-    def advance(count: Scalar, history: Tensor, *old: Tensor) -> tuple[Tensor, ...]:
+    def advance(count: Scalar, *carried: Tensor) -> tuple[Tensor, ...]:
+        history, *old = carried
         time = computed(times - 1) - count if backwards else count
         new = step(pick(inputs, time), *old)
         shown = new[0]

@@ -9,7 +9,16 @@ from functools import reduce
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import astype, elementwise
 from anyshape.onnx.arrays.control import for_each
-from anyshape.onnx.arrays.loops import accumulate, compute, dims, element_or_zero, positions, raveled, tabulate
+from anyshape.onnx.arrays.loops import (
+    Combiner,
+    accumulate,
+    compute,
+    dims,
+    element_or_zero,
+    positions,
+    raveled,
+    tabulate,
+)
 from anyshape.onnx.arrays.scalars import (
     Scalar,
     ceil,
@@ -95,6 +104,9 @@ def grid_sample(x: Tensor, grid: Tensor, *, align_corners: int, mode: str, paddi
     )
 
 
+_POOLS: dict[str, Combiner] = {"avg": operator.add, "max": larger}
+
+
 @lowers("RoiAlign")
 def roi_align(
     x: Tensor,
@@ -110,10 +122,7 @@ def roi_align(
 ) -> Tensor:
     real, bins = widened(x.element), (output_height, output_width)
     regions, shape = with_shape(regions, [images.count, 4]), [x.shape[1], *bins]
-    is_centered, combine = (
-        coordinate_transformation_mode == "half_pixel",
-        choice({"avg": operator.add, "max": larger}, mode, "mode"),
-    )
+    is_centered, combine = coordinate_transformation_mode == "half_pixel", choice(_POOLS, mode, "mode")
 
     def pool(at: list[Scalar], pooled: Tensor) -> Tensor:
         left, top, right, bottom = (regions.at(*at, k).to(real) * spatial_scale - 0.5 * is_centered for k in range(4))

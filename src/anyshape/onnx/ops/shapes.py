@@ -1,13 +1,13 @@
 """Ops that read shapes, or only rearrange elements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from anyshape.ir import types
 from anyshape.onnx.arrays import loops, views
 from anyshape.onnx.arrays.broadcasting import broadcast_shapes, expanded
-from anyshape.onnx.arrays.folding import axes_of, fixed, sizes_of
+from anyshape.onnx.arrays.folding import axes_of, sizes_of
 from anyshape.onnx.arrays.scalars import Operand, Scalar, clamp, larger, smaller
 from anyshape.onnx.arrays.scopes import refusal
 from anyshape.onnx.arrays.sizes import agreed, computed, decided, is_nonnegative, is_same, literals, named, require
@@ -17,7 +17,6 @@ from anyshape.onnx.arrays.tensors import (
     constant,
     count_of,
     normalized_axis,
-    replaced,
     sizes_tensor,
 )
 from anyshape.onnx.arrays.views import reshape
@@ -74,10 +73,11 @@ def reshape_(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
 
 def _quotient(shape: Sequence[Size], divisors: Sequence[Size]) -> Size:
     """The size that -1 stands for. Sizes on both sides cancel, so that it is right when they are 0."""
-    left, right = list(shape), []
+    left, right = list(shape), list(divisors)
     for divisor in divisors:
-        twin = next((k for k, size in enumerate(left) if size != 0 and is_same(size, divisor)), None)
-        left, right = (left, [*right, divisor]) if twin is None else (replaced(left, twin), right)
+        if divisor != 0 and (twins := [size for size in left if is_same(size, divisor)]):
+            left.remove(twins[0])
+            right.remove(divisor)
     count, divisor = count_of(left), count_of(right)
     if divisor == 0:
         raise refusal("cannot infer the size -1 beside a size 0")
@@ -167,10 +167,10 @@ def slice_(
     x: Tensor, starts: Numbers, ends: Numbers, axes: Numbers | None = None, steps: Tensor | None = None
 ) -> Tensor:
     firsts = sizes_of(starts)
-    chosen = sizes_of(axes) if axes else list(range(len(firsts)))
+    chosen = axes_of(axes) if axes else range(len(firsts))
     strides = sizes_of(steps or [1] * len(firsts))
     ranges = {}
-    for axis, start, end, step in zip(fixed(chosen, "axes"), firsts, sizes_of(ends), strides, strict=True):
+    for axis, start, end, step in zip(chosen, firsts, sizes_of(ends), strides, strict=True):
         axis, forward = x.axis(axis), less(0, step)
         length = x.shape[axis]
         last = select(forward, length, length - 1)
@@ -195,7 +195,7 @@ def _reflected(i: Scalar, length: Scalar) -> Scalar:
     return smaller(phase, period - phase)
 
 
-_BORDERS = {
+_BORDERS: dict[str, Callable[[Scalar, Scalar], Scalar]] = {
     "edge": lambda i, length: clamp(i, 0, length - 1),
     "reflect": _reflected,
     "wrap": lambda i, length: i % length,
@@ -237,7 +237,7 @@ def bordered(x: Tensor, low: Sequence[Size], high: Sequence[Size], fill: Operand
         if not (is_nonnegative(before) and is_nonnegative(after))
     }
     grown = views.pad(x, [maximum(width, 0) for width in low], [maximum(width, 0) for width in high], fill)
-    return views.block_of(grown, dict(cut))
+    return views.block_of(grown, cut)
 
 
 @lowers("DepthToSpace")

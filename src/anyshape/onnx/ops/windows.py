@@ -71,11 +71,13 @@ def windows_of(
     if auto_pad not in ("", *AUTO_PADS):
         raise refusal(f"the auto_pad {auto_pad!r} is not one of {', '.join(AUTO_PADS)}")
     windows = []
-    for size, taps, stride, dilation, *given in zip(sizes, kernel, strides, dilations, pads, pads[rank:]):
-        padding: Sequence[Size] = (0, 0) if auto_pad == "VALID" else given
-        if is_same := auto_pad.startswith("SAME"):
-            padding = halves(maximum((taps - 1) * dilation - (size - 1) % stride, 0), auto_pad)
-        windows.append(Window(size, taps, stride, dilation, *padding, bool(ceil_mode) and not is_same))
+    for size, taps, stride, dilation, before, after in zip(sizes, kernel, strides, dilations, pads, pads[rank:]):
+        if auto_pad.startswith("SAME"):
+            total = maximum((taps - 1) * dilation - (size - 1) % stride, 0)
+            windows.append(Window(size, taps, stride, dilation, *halves(total, auto_pad)))
+        else:
+            before, after = (0, 0) if auto_pad == "VALID" else (before, after)
+            windows.append(Window(size, taps, stride, dilation, before, after, bool(ceil_mode)))
     return windows
 
 
