@@ -1,7 +1,7 @@
 """The part of the `memref` dialect that bears on shapes. These ops are read, checked and folded, but never run."""
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 from anyshape.dialects import shaped
 from anyshape.dialects.shaped import may_agree, static_product, static_shape, static_sum, verify_count
@@ -35,8 +35,8 @@ def layout_of(type: Type) -> StridedLayoutAttr | None:
     return StridedLayoutAttr(tuple(offset_and_strides[1:]), offset_and_strides[0])
 
 
-def strided_layout(value: Value) -> StridedLayoutAttr:
-    layout = layout_of(value.type)
+def strided_layout(type: Type) -> StridedLayoutAttr:
+    layout = layout_of(type)
     assert layout is not None
     return layout
 
@@ -58,7 +58,7 @@ def _scaled(first: int | None, second: int | None) -> int | None:
 def subview_type(
     source: Value, offsets: Sequence[Mixed], sizes: Sequence[Mixed], strides: Sequence[Mixed], dropped: Sequence[int]
 ) -> MemRefType:
-    base, kept = strided_layout(source), [axis for axis in range(len(sizes)) if axis not in dropped]
+    base, kept = strided_layout(source.type), [axis for axis in range(len(sizes)) if axis not in dropped]
     offset = static_sum([base.offset, *map(_scaled, static_shape(offsets), base.strides)])
     steps = list(map(_scaled, static_shape(strides), base.strides))
     layout = StridedLayoutAttr(tuple(steps[axis] for axis in kept), offset)
@@ -192,31 +192,32 @@ class SubView(shaped.ReadSlice, name="memref.subview"):
     result = Result(STRIDED)
     result_name = "subview"
 
-    def type_without(self, dropped: Sequence[int]) -> MemRefType:
-        return subview_type(self.source, self.offsets, self.sizes, self.strides, dropped)
+    @property
+    def full_type(self) -> MemRefType:
+        """The type of the view with no axis left out."""
+        return subview_type(self.source, self.offsets, self.sizes, self.strides, ())
 
     def _dropped_by_layout(self) -> tuple[int, ...] | None:
         """Sizes do not say which of several unit axes are left out, but the strides that remain do."""
-        units = [axis for axis, size in enumerate(self.sizes) if size == 1]
-        stated = self.result.ranked.shape, strided_layout(self.result)
-        for dropped in combinations(units, len(self.sizes) - self.result.ranked.rank):
-            if ((type := self.type_without(dropped)).shape, type.layout) == stated:
-                return dropped
-        return None
+        full, stated = strided_layout(self.full_type), strided_layout(self.result.type)
+        if full.offset != stated.offset:
+            return None
+        shape = self.result.ranked.shape
+        return shaped.dropped_unit_axes([static_shape(self.sizes), full.strides], [shape, stated.strides])
 
     @property
     def dropped_axes(self) -> tuple[int, ...]:
         return self._dropped_by_layout() or ()
 
     def implied_types(self) -> Iterable[Type]:
-        return [self.type_without(())]
+        return [self.full_type]
 
     def verify(self) -> None:
         if memory_space(self.source.type) != memory_space(self.result.type):
             raise self.error("cannot change the memory space")
         super().verify()
         if self._dropped_by_layout() is None:
-            raise self.error(f"gives a {self.type_without(())}, whose layout is not that of {self.result.type}")
+            raise self.error(f"gives a {self.full_type}, whose layout is not that of {self.result.type}")
 
 
 class ExpandShape(shaped.ExpandShape, name="memref.expand_shape"):
@@ -226,7 +227,7 @@ class ExpandShape(shaped.ExpandShape, name="memref.expand_shape"):
 
     def verify(self) -> None:
         super().verify()
-        shape, steps = self.result.ranked.shape, strided_layout(self.src).strides
+        shape, steps = self.result.ranked.shape, strided_layout(self.src.type).strides
         strides = [
             static_product([step, *shape[axis + 1 : group[-1] + 1]])
             for group, step in zip(self.reassociation, steps)
@@ -242,7 +243,7 @@ class CollapseShape(shaped.CollapseShape, name="memref.collapse_shape"):
 
     def verify(self) -> None:
         super().verify()
-        shape, steps = self.src.ranked.shape, strided_layout(self.src).strides
+        shape, steps = self.src.ranked.shape, strided_layout(self.src.type).strides
         strides = []
         for group in self.reassociation:
             stepped = [axis for axis in group if shape[axis] != 1] or [group[0]]
@@ -257,6 +258,6 @@ class CollapseShape(shaped.CollapseShape, name="memref.collapse_shape"):
 def _verify_strides(op: shaped.Reassociate, strides: Iterable[int | None]) -> None:
     """The result has these strides, or keeps the default layout of its source."""
     assert isinstance(op.src.type, MemRefType)
-    layout = StridedLayoutAttr(tuple(strides), strided_layout(op.src).offset) if op.src.type.layout else None
+    layout = StridedLayoutAttr(tuple(strides), strided_layout(op.src.type).offset) if op.src.type.layout else None
     if op.result.type is not (expected := view_type(op.src.type, op.result.ranked.shape, layout)):
         raise op.error(f"gives a {expected}, not a {op.result.type}")

@@ -220,7 +220,7 @@ class Slice(Op):
     @property
     def dropped_axes(self) -> tuple[int, ...]:
         """The axes of `whole` that `part` lacks. Of neighbouring unit axes, the outer ones go first."""
-        dropped = dropped_unit_axes(static_shape(self.sizes), self.part.ranked.shape)
+        dropped = dropped_unit_axes([static_shape(self.sizes)], [self.part.ranked.shape])
         assert dropped is not None
         return dropped
 
@@ -237,7 +237,7 @@ class Slice(Op):
             if what != "strides" and any(isinstance(entry, int) and entry < 0 for entry in entries):
                 raise self.error(f"has negative {what}")
         verify_same_element(self, self.whole, self.part)
-        if dropped_unit_axes(static_shape(self.sizes), part.shape) is None:
+        if dropped_unit_axes([static_shape(self.sizes)], [part.shape]) is None:
             raise self.error(f"has sizes that do not give {part}, even with axes of size 1 left out")
         for axis, (extent, first, size, stride) in enumerate(zip(whole.shape, self.offsets, self.sizes, self.strides)):
             # MLIR also rejects an empty slice at the very end, although running one is valid.
@@ -264,13 +264,13 @@ class Slice(Op):
         return [sizes[axis] for axis in self.kept_axes]
 
 
-def dropped_unit_axes(sizes: StaticShape, reduced: StaticShape) -> tuple[int, ...] | None:
-    """The axes of size 1 whose removal turns `sizes` into `reduced`, if there are such."""
-    rest, dropped = list(reduced), []
-    for axis in reversed(range(len(sizes))):
-        if rest and rest[-1] == sizes[axis]:
+def dropped_unit_axes(full: Sequence[StaticShape], reduced: Sequence[StaticShape]) -> tuple[int, ...] | None:
+    """The axes of size 1 whose removal turns `full` into `reduced`. Each is a shape, followed by its strides if any."""
+    axes, rest, dropped = list(zip(*full)), list(zip(*reduced)), []
+    for axis in reversed(range(len(axes))):
+        if rest and rest[-1] == axes[axis]:
             rest.pop()
-        elif sizes[axis] == 1:
+        elif axes[axis][0] == 1:
             dropped.append(axis)
         else:
             return None
