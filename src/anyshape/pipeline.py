@@ -12,7 +12,7 @@ from anyshape.codegen import llvm
 from anyshape.codegen.artifact import Artifact, Fault, Machine, Signature, TensorSpec, allocate_weights
 from anyshape.codegen.faults import Faults
 from anyshape.codegen.host.functions import Functions
-from anyshape.codegen.host.state import Program
+from anyshape.codegen.host.state import Probe, Program
 from anyshape.codegen.kernels.library import Kernels
 from anyshape.codegen.machine import compile_object
 from anyshape.codegen.target import Target
@@ -22,6 +22,7 @@ from anyshape.dispatch import scalar_loops
 from anyshape.dispatch.fusion import fuse_elementwise
 from anyshape.dispatch.legality import check_compilable
 from anyshape.dispatch.regions import form_dispatch_regions
+from anyshape.dispatch.remarks import Remarks
 from anyshape.ir.collector import collector_paused
 from anyshape.ir.elements import dtype_of
 from anyshape.ir.verifier import verify
@@ -70,19 +71,21 @@ def prepare(module: Module) -> None:
     check_compilable(module)
 
 
-def dispatch(module: Module) -> None:
+def dispatch(module: Module, remarks: Remarks | None = None) -> None:
     apply_rules(module, TO_GENERIC + RuleSet.of(unused_operands), hoist=False)
     cse(module)
-    fuse_elementwise(module)
-    form_dispatch_regions(module)
+    fuse_elementwise(module, remarks)
+    form_dispatch_regions(module, remarks)
 
 
-class _Compile:
+class Compile:
     """Iterating runs the phases, and gives the name of each once it is done."""
 
     def __init__(self, source: object, shapes: Bounds | None, cpu: str | None, observe: Observer) -> None:
         self.source, self.bounds, self.observe = source, shapes, observe
         self.native, self.faults, self.weights = llvm.Module(Target.named(cpu or "host")), Faults(), Weights()
+        self.probe = Probe()
+        self.remarks: Remarks | None = None
 
     def phases(self) -> Iterator[tuple[str, object]]:
         self.observe("input")
@@ -93,11 +96,11 @@ class _Compile:
         described = resolve_shapes(module, self.bounds)
         yield "shapes", module
         self.observe("dispatch")
-        dispatch(module)
+        dispatch(module, self.remarks)
         yield "dispatch", module
         self.observe("llvm")
         functions = Functions(
-            module, Program(self.native, self.faults, Kernels(self.native, self.faults), self.weights)
+            module, Program(self.native, self.faults, Kernels(self.native, self.faults), self.weights, self.probe)
         )
         signatures = []
         for function in module.functions:
@@ -123,6 +126,15 @@ class _Compile:
         self.weights.write(blob)
         return blob
 
+    def artifact(self) -> Artifact:
+        """The last phase, once the others have run."""
+        self.observe("machine code")
+        with ThreadPoolExecutor(1) as beside:  # NumPy and LLVM both work without the GIL.
+            blob = beside.submit(self.blob)
+            code, target = compile_object(self.native), self.native.target
+        machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
+        return Artifact(code, blob.result(), self.signatures, self.faults.table, machine)
+
 
 def _ignore(phase: str) -> None:
     pass
@@ -130,11 +142,11 @@ def _ignore(phase: str) -> None:
 
 def lower(source: object, phase: str, shapes: Bounds | None = None, cpu: str | None = None) -> str:
     """The program as text, after `phase`: input, shapes, dispatch or llvm."""
-    return str(_Compile(source, shapes, cpu, _ignore).run(phase))
+    return str(Compile(source, shapes, cpu, _ignore).run(phase))
 
 
 def emit(source: object, shapes: Bounds | None = None, cpu: str | None = None, observe: Observer = _ignore) -> Emitted:
-    compile = _Compile(source, shapes, cpu, observe)
+    compile = Compile(source, shapes, cpu, observe)
     compile.run()
     return Emitted(compile.native, compile.blob(), compile.signatures, compile.faults.table)
 
@@ -142,11 +154,6 @@ def emit(source: object, shapes: Bounds | None = None, cpu: str | None = None, o
 def build(
     source: object, shapes: Bounds | None = None, cpu: str | None = None, observe: Observer = _ignore
 ) -> Artifact:
-    compile = _Compile(source, shapes, cpu, observe)
+    compile = Compile(source, shapes, cpu, observe)
     compile.run()
-    observe("machine code")
-    with ThreadPoolExecutor(1) as beside:  # NumPy and LLVM both work without the GIL.
-        blob = beside.submit(compile.blob)
-        code, target = compile_object(compile.native), compile.native.target
-    machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
-    return Artifact(code, blob.result(), compile.signatures, compile.faults.table, machine)
+    return compile.artifact()

@@ -57,10 +57,12 @@ def shared_loops(links: Sequence[Link]) -> list[tuple[Loop, ...]]:
     return [tuple([loops[root] for root in axes if root not in excluded]) for loops in by_axis]
 
 
-def is_chain(links: Sequence[Link]) -> bool:
-    """Whether running these stages tile by tile is better than running them one after another."""
-    if len(links) > _MOST_STAGES or any(is_transposition(link.stage) for link in links):
-        return False
+def objection(links: Sequence[Link]) -> str | None:
+    """Why running these stages tile by tile is no better than running them one after another, unless it is."""
+    if len(links) > _MOST_STAGES:
+        return "the chain would have too many stages"
+    if any(is_transposition(link.stage) for link in links):
+        return "a transposition needs tiles of its own shape"
     read = {load.source for link in links for load in link.stage.loads}
     for link, shared in zip(links, shared_loops(links)):
         stage = link.stage
@@ -68,16 +70,16 @@ def is_chain(links: Sequence[Link]) -> bool:
             # Only a tile of all its rows gets the most out of each element of the right factor.
             needed = product.rows + (() if reads_only_constants(product.right) else product.batch)
             if not set(needed) <= set(shared):
-                return False
-        if not read.isdisjoint(link.results) and not _fits_in_a_row(stage, shared):
-            return False
-    return True
+                return "a matrix product could no longer be tiled over all of its rows"
+        if not (shared and read.isdisjoint(link.results)) and not _fits_in_a_row(stage, shared):
+            return "a tile would have to hold more of the tensor between them than is sure to fit in cache"
+    return None
 
 
 def _fits_in_a_row(stage: Stage, shared: Sequence[Loop]) -> bool:
     extents = [loop.extent for loop in stage.parallel if loop not in shared]
     static = [extent for extent in extents if isinstance(extent, int)]
-    if not shared and len(extents) > 1 and not (stage.contraction and len(static) == len(extents)):
+    if not shared:
         return len(static) == len(extents) and prod(static) <= _WIDEST_ROW // 16
     limits = [_WIDEST_ROW, _WIDEST_BESIDE_DYNAMIC]
     return len(extents) - len(static) < len(limits) and prod(static) <= limits[len(extents) - len(static)]

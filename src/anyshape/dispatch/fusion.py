@@ -4,6 +4,7 @@ Reshapes, slices, transposes, broadcasts, pads and concats become indexing, and 
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from math import prod
 
@@ -12,6 +13,8 @@ from anyshape.dialects.functions import Function
 from anyshape.dispatch.folding import fold_constant
 from anyshape.dispatch.inlining import Draft, Inlining
 from anyshape.dispatch.layout import preferred_order
+from anyshape.dispatch.remarks import Remarks
+from anyshape.dispatch.reductions import accumulating_in_f32, partial_reduction, without_reduction
 from anyshape.dispatch.winograd import as_convolution, write_convolution
 from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
 from anyshape.formulas.lifting import VIEWS, Lifter, is_liftable
@@ -37,7 +40,7 @@ from anyshape.shapes.reshapes import reshape
 from anyshape.symbolic.sizes import Size
 
 
-def fuse_elementwise(root: Operation) -> None:
+def fuse_elementwise(root: Operation, remarks: Remarks | None = None) -> None:
     for function in root.find(Function):
         if function.is_declaration:
             continue
@@ -47,7 +50,7 @@ def fuse_elementwise(root: Operation) -> None:
             block = pending.pop()
             fusible = {op: None for op in block if is_liftable(op)}
             pending += [inner for op in block if op not in fusible for region in op.regions for inner in region.blocks]
-            _Fusion(lifter, block).run(list(fusible))
+            _Fusion(lifter, block).run(list(fusible), remarks)
     apply_rules(root, RuleSet(), hoist=False)
 
 
@@ -61,10 +64,11 @@ class _Fusion:
         self.wholes: dict[Value, Value] = {}
         """The same for those that are needed in their original shape."""
 
-    def run(self, ops: Sequence[Operation]) -> None:
+    def run(self, ops: Sequence[Operation], remarks: Remarks | None) -> None:
         inlining = Inlining(ops, self.lifter)
         for draft in inlining.drafts:
-            self._write(draft, inlining.needed)
+            with remarks.writing(draft) if remarks else nullcontext():
+                self._write(draft, inlining.needed)
         for old, new in self.wholes.items():
             old.replace_uses(new)
         for op in reversed(ops):
@@ -115,10 +119,13 @@ class _Fusion:
         The results' axes come in `order`, unless that would slow a reduction down.
         """
         if stage.inits and not stage.reduced:
-            first = {Accumulator(init.type, k): init for k, init in enumerate(stage.inits)}
-            stage = replace(stage, values=transform(stage.values, lambda node: first.get(node, node)), inits=())
-        if wide := _accumulating_in_f32(stage):
+            stage = without_reduction(stage)
+        if wide := accumulating_in_f32(stage):
             return [compute(arith.TruncF, self._store(wide)[0], type=stage.values[0].type)]
+        if stage.folds and (parts := partial_reduction(stage)):
+            part = Load(parts.values[0].type, self._raise(parts)[0], parts.parallel)
+            total = compute(stage.folds[0].kind, Accumulator(part.type, 0), part)
+            stage = replace(stage, reduced=parts.parallel[len(stage.parallel) :], values=(total,))
         if self._copied_tensor(replace(stage, parallel=order or stage.parallel)):
             return stage.values
         stage = self._with_plain_factors(stage)
@@ -134,7 +141,7 @@ class _Fusion:
 
     def _with_plain_factors(self, stage: Stage) -> Stage:
         """A contraction reads each factor many times, so whatever is more than a strided load is computed ahead."""
-        if stage.contraction is None or stage.factors is None:
+        if stage.contraction is None or stage.factors is None or stage.contraction.loads:
             return stage
         plain = {factor: self._plain(factor, stage) for factor in stage.factors}
         (total,), (fold,) = stage.values, stage.folds or ()
@@ -173,18 +180,3 @@ def _cast_window(factor: Node) -> Load | None:
     is_only_use_of_loops = all(node is load or not node.sizes for node in postorder([factor]))
     slides = all(map(is_linear, load.sizes)) and any(len(loops_in(index)) > 1 for index in load.sizes)
     return load if is_only_use_of_loops and slides else None
-
-
-def _accumulating_in_f32(stage: Stage) -> Stage | None:
-    """A sum or product of f16 or bf16 terms, with an f32 result."""
-    if stage.folds is None or len(stage.folds) > 1 or stage.values[0].type not in (types.f16, types.bf16):
-        return None
-    kind, term = stage.folds[0]
-    if kind not in (arith.AddF, arith.MulF):
-        return None
-
-    def widen(node: Node) -> Node:
-        return compute(arith.ExtF, node, type=types.f32)
-
-    term = compute(arith.MulF, *map(widen, stage.factors)) if stage.factors else widen(term)
-    return replace(stage, values=(compute(kind, Accumulator(types.f32, 0), term),), inits=(widen(stage.inits[0]),))

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from anyshape.dialects import arith, flow, linalg, tensor
 from anyshape.dialects.functions import Function
-from anyshape.dispatch.chains import Link, is_chain
+from anyshape.dispatch.chains import Link, objection
 from anyshape.dispatch.cloning import clone_producers
+from anyshape.dispatch.remarks import Remarks
 from anyshape.formulas.lifting import Lifter, is_liftable, is_starting_value, written_with
 from anyshape.ir import Block, Builder, Operation, Value
 from anyshape.ir.types import TensorType
@@ -16,13 +17,13 @@ from anyshape.shapes import Shapes
 Chain = list[Link]
 
 
-def form_dispatch_regions(root: Operation) -> None:
+def form_dispatch_regions(root: Operation, remarks: Remarks | None = None) -> None:
     for function in root.find(Function):
         if function.is_declaration:
             continue
         lifter = Lifter(Shapes(function), trusts_indices=True)
         for block in list(_host_blocks(function)):
-            for chain in _chains(block, lifter):
+            for chain in _chains(block, lifter, remarks):
                 _wrap([link.results[0].op for link in chain], lifter.shapes)
     apply_rules(root, RuleSet(), hoist=False)
 
@@ -41,7 +42,7 @@ def _host_blocks(op: Operation) -> Iterator[Block]:
                 yield from _host_blocks(inner)
 
 
-def _chains(block: Block, lifter: Lifter) -> list[Chain]:
+def _chains(block: Block, lifter: Lifter, remarks: Remarks | None) -> list[Chain]:
     """A chain takes in the stages that read it, until something outside it needs one of its results."""
     chains: dict[int, Chain] = {}
     growing: dict[Value, Chain] = {}
@@ -52,11 +53,15 @@ def _chains(block: Block, lifter: Lifter) -> list[Chain]:
                 for result in link.results:
                     del growing[result]
         if not is_stage(op):
+            if remarks:
+                remarks.note_reader(read, op)
             continue
         assert isinstance(op, linalg.Structured)
         link = Link(lifter.whole_stage(op), op.results)
         options = [read, *([chain] for chain in read if len(read) > 1)] if read else []
-        joined = next((option for option in options if is_chain([*_in_order(option), link])), [])
+        joined = next((option for option in options if not objection([*_in_order(option), link])), [])
+        if remarks:
+            remarks.note_refusals(read, link)
         for chain in joined:
             del chains[id(chain)]
         chain = [*_in_order(joined), link]

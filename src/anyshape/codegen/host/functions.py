@@ -87,6 +87,7 @@ class Functions:
     def block(self, state: State, block: Block) -> None:
         state.slots.release_after(None)
         for op in block.ops()[:-1]:
+            self._program.probe.before(op)
             if emit := _EMITTERS.get(type(op)):
                 emit(state, op)
             elif nested := _CONTROL.get(type(op)):
@@ -98,6 +99,7 @@ class Functions:
             else:
                 raise op.error("cannot be compiled")
             state.slots.release_after(op)
+        self._program.probe.before(block.terminator)
 
     def _call(self, state: State, op: FunctionCall) -> None:
         f = state.f

@@ -66,7 +66,8 @@ def launch(
         else:
             pointers.append(state.data(view))
     arguments = state.words([*pointers, *map(state.size, call.sizes), *map(state.scalar, call.scalars)])
-    return_if_failed(state.f.call(call.function, state.worker.pointer, arguments))
+    with state.program.probe.around(state, links, call, view_of):
+        return_if_failed(state.f.call(call.function, state.worker.pointer, arguments))
 
 
 def copy(state: State, target: View, source: View, shape: Sequence[Size], element: Type) -> None:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from anyshape.codegen import abi, elements, llvm
 from anyshape.codegen.faults import Faults, Scalar, bad_division
-from anyshape.codegen.kernels.library import Kernels
+from anyshape.codegen.kernels.library import Kernels, Launch
 from anyshape.codegen.llvm import I64, Function
 from anyshape.codegen.sizes import Sizes
-from anyshape.ir import Mixed, Value
+from anyshape.dispatch.chains import Link
+from anyshape.formulas.nodes import Source
+from anyshape.ir import Mixed, Operation, Value
 from anyshape.ir.elements import DenseElements
 from anyshape.schedule.buffers import Slots, Storage
 from anyshape.schedule.weights import Weights
@@ -32,6 +35,19 @@ class View(NamedTuple):
     """Whether it is all of that storage, in order."""
 
 
+class Probe:
+    """A subclass can watch the host code being emitted, and add to it. `anyshape explain` does, for its timers."""
+
+    def before(self, op: Operation) -> None:
+        """What is emitted next is for `op`."""
+
+    def around(
+        self, state: State, links: Sequence[Link], launch: Launch, view_of: Callable[[Source], View]
+    ) -> AbstractContextManager[None]:
+        """Encloses the call of a kernel."""
+        return nullcontext()
+
+
 @dataclass
 class Program:
     """What all the functions of a program share."""
@@ -40,6 +56,7 @@ class Program:
     faults: Faults
     kernels: Kernels
     weights: Weights
+    probe: Probe
 
 
 @dataclass

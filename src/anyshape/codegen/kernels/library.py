@@ -1,6 +1,6 @@
 """A program's kernels. Dispatches that differ only in the names of their tensors and sizes share one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from anyshape.codegen import llvm
@@ -14,20 +14,22 @@ from anyshape.formulas.stages import Stage, elements_of, is_constant
 from anyshape.ir import Value
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import Type
-from anyshape.schedule.kernels import plan_kernel
+from anyshape.schedule.kernels import Kernel, plan_kernel
 from anyshape.schedule.packing import Packing, narrowest_type
 from anyshape.schedule.products import factors_of
 from anyshape.schedule.renaming import Renaming
 from anyshape.schedule.steps import Machine
-from anyshape.symbolic.sizes import Size
+from anyshape.symbolic.sizes import Atom, Size, Symbol
 
 
 class Launch(NamedTuple):
     """A launcher, and the arguments to give it, in the caller's own terms."""
 
     function: llvm.Function
+    kernel: Kernel
     tensors: Sequence[tuple[Source, Packing | None]]
-    sizes: Sequence[Size]
+    sizes: Mapping[Atom, Symbol]
+    """Each with the name that the kernel has for it."""
     scalars: Sequence[Value]
 
 
@@ -36,7 +38,13 @@ class Kernels:
         target = module.target
         self._module = module
         self._faults = faults
-        self._machine = Machine(target.vector_bytes, target.vector_registers, target.l1_bytes, target.l2_bytes)
+        self._machine = Machine(
+            target.vector_bytes,
+            target.vector_registers,
+            target.l1_bytes,
+            target.l2_bytes,
+            target.is_x86 and target.has_byte_dot_product,
+        )
         self._steps = Steps(module, faults)
         self._loops: dict[tuple[int, Size], Loop] = {}
         self._launchers: dict[object, Launcher] = {}
@@ -65,7 +73,8 @@ class Kernels:
         sources = {buffer: source for source, buffer in names.buffers.items()}
         origins = [launcher.kernel.packed.get(buffer, (buffer, None)) for buffer in launcher.parameters.buffers]
         scalars = [node.source for node in names.scalars if isinstance(node.source, Value)]
-        return Launch(launcher.function, [(sources[b], how) for b, how in origins], list(names.sizes), scalars)
+        tensors = [(sources[buffer], packing) for buffer, packing in origins]
+        return Launch(launcher.function, launcher.kernel, tensors, names.sizes, scalars)
 
     def _packed_type(self, constant: Source) -> Type:
         weights = elements_of(constant)
