@@ -84,7 +84,8 @@ def _culprits(inputs: dict[Symbol, Origin], own: list[Requirement], earlier: lis
 
 def _operand_notes(witness: _Witness, op: Operation) -> list[tuple[Location, str]]:
     """Where the sizes come from: the tensors that `op` uses, or those whose sizes go into its condition."""
-    tensors, waiting, seen = [], list(op.operands[::-1]), set()
+    tensors: list[Value] = []
+    waiting, seen = list(op.operands[::-1]), set()
     while waiting and len(tensors) < _MOST_NOTES:
         if (value := waiting.pop()) not in seen:
             seen.add(value)

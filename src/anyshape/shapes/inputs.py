@@ -1,6 +1,6 @@
 """The symbols for a function's input sizes, their names, and the marks that resolved IR carries."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from anyshape.dialects import cf
@@ -60,7 +60,7 @@ def input_symbols(function: Function) -> dict[Symbol, Origin]:
     symbols: dict[Symbol, Origin] = {}
     taken = {""}
     limit = AXIS_LIMIT if is_entry_point(function) else COUNT_LIMIT
-    described = function.arg_attrs or [{}] * len(function.body.arguments)
+    described: Sequence[Mapping[str, Attribute]] = function.arg_attrs or [{}] * len(function.body.arguments)
     for argument, attributes in zip(function.body.arguments, described):
         for axis in argument.type.dynamic_axes if isinstance(argument.type, RankedType) else ():
             name = declared_axis(attributes, axis)

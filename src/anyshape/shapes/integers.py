@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from anyshape.dialects import affine, arith, math
 from anyshape.ir import Operation, types
-from anyshape.ir.numbers import wrap_integer
-from anyshape.ir.types import IndexType, IntegerType, Type
+from anyshape.ir.numbers import width_of, wrap_integer
+from anyshape.ir.types import IntegerType, Type
 from anyshape.symbolic import intervals
 from anyshape.symbolic.conditions import Condition, all_of, any_of, at_most, equal, less, negate, unequal
 from anyshape.symbolic.facts import Facts
@@ -42,11 +42,6 @@ class Inexpressible(Exception):
 
 def is_tracked(type: Type) -> bool:
     return type is types.index or (isinstance(type, IntegerType) and not type.signedness and 0 < type.width <= 64)
-
-
-def width_of(type: Type) -> int:
-    assert isinstance(type, IntegerType | IndexType)
-    return type.width
 
 
 def range_of(type: Type) -> tuple[int, int]:
@@ -172,7 +167,7 @@ class Integers:
             is_floor = quotient == floor_divide(*signed)
             remainder = modulo(*signed) if is_floor else signed[0] - signed[1] * quotient
             return quotient if isinstance(op, arith.DivSI) else remainder
-        return self._bitwise(op, *signed, element)
+        return self._bitwise(op, signed[0], signed[1], element)
 
     def _bitwise(self, op: Operation, a: Size, b: Size, element: Type) -> Size:
         if isinstance(op, arith.ShLI | arith.ShRSI | arith.ShRUI):

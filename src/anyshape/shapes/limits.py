@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from anyshape.symbolic.conditions import Comparison, Condition, Predicate, all_of, at_most
 from anyshape.symbolic.facts import Facts
-from anyshape.symbolic.polynomials import Monomial, Node, Sum, product_of
-from anyshape.symbolic.sizes import Expr, Size, maximum, terms_of
+from anyshape.symbolic.polynomials import Monomial, Node, Sum, atoms_of, product_of
+from anyshape.symbolic.sizes import Size, maximum, terms_of
 
 
 def limits_for(size: Size, room: int, facts: Facts) -> Iterator[tuple[Monomial, int]]:
@@ -34,7 +34,7 @@ def product_within(monomial: Monomial, limit: int) -> Condition:
     rest: Size = limit
     for factor in others:
         rest //= maximum(factor, -factor, 1)
-    return all_of(at_most(-rest, first), at_most(first, rest))
+    return all_of(at_most(-rest, first), at_most(first, rest), *(at_most(-limit, factor) for factor in others))
 
 
 def strongest(limits: Mapping[Monomial, int]) -> dict[Monomial, int]:
@@ -47,12 +47,13 @@ def strongest(limits: Mapping[Monomial, int]) -> dict[Monomial, int]:
     return kept
 
 
-def exact_parts(node: Size | Condition) -> Iterator[Expr]:
-    """The polynomials inside `node` that get compared, divided or chosen when it is computed, inner ones first."""
-    if not isinstance(node, Node):
-        return
-    for child in node.children if not isinstance(node, Comparison) else node.sides()[::2]:
-        if isinstance(child, Expr | Predicate):
-            yield from exact_parts(child)
-            if isinstance(child, Sum):
-                yield child
+def exact_parts(node: Size | Condition) -> Iterator[Size]:
+    """The sizes inside `node` that get compared, divided or chosen when it is computed, inner ones first."""
+    if isinstance(node, Sum):
+        for atom in atoms_of(node):
+            yield from exact_parts(atom)
+    elif isinstance(node, Node):
+        for part in node.sides()[::2] if isinstance(node, Comparison) else node.parts:
+            yield from exact_parts(part)
+            if not isinstance(part, Predicate):
+                yield part

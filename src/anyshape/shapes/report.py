@@ -1,6 +1,6 @@
 """What `anyshape shapes` prints: a function's signature, the constraints on its inputs, and each tensor's shape."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from anyshape.dialects.builtin import Module
@@ -63,7 +63,7 @@ class Report:
     values: list[Result]
 
     def __str__(self) -> str:
-        sections = {
+        sections: dict[str, list[Iterable[object]]] = {
             "inputs": [(port.name, port) for port in self.inputs],
             "outputs": [(port.name, port) for port in self.outputs],
             "constraints": [vars(constraint).values() for constraint in self.constraints],

@@ -26,7 +26,7 @@ def reshape(builder: Builder, shapes: Shapes, value: Value, target: Shape, type:
             value = _cast(builder, value, tensor.with_shape(value.type, [1] * len(source)))
         value = builder.value(tensor.CollapseShape, src=value, reassociation=merged)
     if len(split) < len(target):
-        sizes = [shapes.materialize(size, builder) for size in target] if split else [1] * len(target)
+        sizes: list[Mixed] = [shapes.materialize(size, builder) for size in target] if split else [1] * len(target)
         value = _expand(builder, value, split, sizes)
     return _cast(builder, value, type)
 

@@ -40,8 +40,10 @@ class Resolver(Solver):
         """Check what was taken for granted so far: that no input size, and no product of them, is absurdly large."""
         builder = Builder(self.function.body, self.function.body.terminator, self.function.location)
         for symbol in self._unmatched_inputs() if is_entry_point(self.function) else ():
-            size, limit = (self.materializer.emit(node, types.index, builder) for node in (symbol, AXIS_LIMIT))
-            is_small = self._enter(arith.CmpI.create(builder.location, predicate="sle", lhs=size, rhs=limit)).results[0]
+            size, longest = (self.materializer.emit(node, types.index, builder) for node in (symbol, AXIS_LIMIT))
+            is_small = self._enter(arith.CmpI.create(builder.location, predicate="sle", lhs=size, rhs=longest)).results[
+                0
+            ]
             self._assert_at_entry(is_small, messages.limit_message(self, symbol, AXIS_LIMIT), builder.location)
         for monomial, limit in strongest(self.limits).items():
             if (condition := product_within(monomial, limit)) is not True:

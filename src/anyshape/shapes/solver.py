@@ -17,12 +17,14 @@ from anyshape.shapes.analysis import Shape, Shapes
 from anyshape.shapes.control import solve_regions
 from anyshape.shapes.elements import may_be_small
 from anyshape.shapes.inputs import AXIS_LIMIT, COUNT_LIMIT, Origin, is_entry_point
-from anyshape.shapes.integers import INT64, Integer, is_tracked
+from anyshape.shapes.integers import Integer, is_tracked
 from anyshape.shapes.limits import exact_parts, limits_for, product_within, within
 from anyshape.symbolic.conditions import Condition, all_of, conjuncts, equal
 from anyshape.symbolic.polynomials import Monomial, product_of
 from anyshape.symbolic.sizes import Size, Symbol
 
+_ROOM = (1 << 62) - 1
+"""What a sum that might overflow is held to. The check itself adds two numbers of this size."""
 _GENEROUS_LIMIT = 1 << 34
 """A product of input sizes may be held to this at entry even for the sake of code that might not run."""
 
@@ -197,7 +199,7 @@ class Solver(Shapes):
 
     def _must_fit(self, size: Size) -> None:
         if not self.integers.fits(size):
-            self._limit(size, INT64[1])
+            self._limit(size, _ROOM)
 
     def _limit(self, size: Size, room: int) -> None:
         if isinstance(size, int) and abs(size) <= room:

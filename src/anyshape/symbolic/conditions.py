@@ -53,6 +53,9 @@ class Comparison(Predicate):
     def _by_sign(self) -> tuple[Size, Size]:
         positive = from_terms({monomial: scale for monomial, scale in self.size.terms.items() if scale > 0})
         negative = from_terms({monomial: -scale for monomial, scale in self.size.terms.items() if scale < 0})
+        if positive == 0 or negative == 0:  # Adding a constant could overflow where comparing with one cannot.
+            constant = split_constant(positive + negative)[1]
+            return positive - constant, negative - constant
         return positive, negative
 
     def __str__(self) -> str:
