@@ -8,7 +8,7 @@ import click
 from anyshape.errors import Error
 from anyshape.version import __version__
 
-_COMMANDS = ("run", "compile", "shapes", "bench", "check")
+_COMMANDS = ("run", "compile", "shapes", "explain", "bench", "check")
 """Each is in the module of its name, which is imported only when it is needed."""
 
 
