@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from anyshape.codegen import abi, scalar_ops
-from anyshape.codegen.artifact import Fault, literal
+from anyshape.codegen.artifact import Failure, Fault, literal
 from anyshape.codegen.llvm import Function, Value
 from anyshape.dialects import arith
 from anyshape.errors import UNKNOWN, Location
@@ -41,10 +41,13 @@ class Faults:
     def table(self) -> tuple[Fault, ...]:
         return tuple(self._numbers)
 
+    def number(self, fault: Fault) -> int:
+        return self._numbers.setdefault(fault, len(self._numbers))
+
     def fail_if(self, worker: abi.Worker, condition: Value, fault: Fault, *details: Value) -> None:
         if condition.constant != 0:
             with worker.f.when(condition, likely=False):
-                worker.f.return_(worker.fail(self._numbers.setdefault(fault, len(self._numbers)), *details))
+                worker.f.return_(worker.fail(self.number(fault), *details))
 
 
 def bad_division(scalar: Scalar) -> Fault:
@@ -58,9 +61,9 @@ def return_if_failed(status: Value) -> None:
         status.f.return_(status)
 
 
-def reserve(worker: abi.Worker, slot: Value, size: Value) -> Value:
+def reserve(worker: abi.Worker, slot: Value, size: Value, fault: int = Failure.OUT_OF_MEMORY.value) -> Value:
     """The data of `slot`, with room for `size` bytes. The function returns if there is no memory."""
-    data = worker.reserve(slot, size)
+    data = worker.reserve(slot, size, fault)
     with worker.f.when(data.eq(0), likely=False):
         worker.f.return_(abi.FAILED)
     return data

@@ -161,6 +161,9 @@ def _extremum(is_maximum: bool, a: Value, b: Value) -> Value:
             return pick(b, a)
         if is_maximum:
             return pick(b, a).binary("fadd", 0)  # Adding 0 turns -0 into 0.
+    if is_maximum and f.target.has_avx512 and type.bytes > 64 and type.lanes.bit_count() == 1:
+        halves = (llvm.split(value, type.lanes // 2) for value in (a, b))
+        return llvm.concatenate([_extremum(True, *pair) for pair in zip(*halves)])
     if is_maximum and f.target.has_avx512 and type.bytes == 64:  # vrange orders the zeros, but passes over a NaN.
         mask, name = f.constant(-1, I16 if type.lanes == 16 else I8), "ps" if type.lanes == 16 else "pd"
         greater, current_rounding = f.constant(5, I32), f.constant(4, I32)

@@ -13,8 +13,8 @@ from anyshape.dialects.functions import Function
 from anyshape.dispatch.folding import fold_constant
 from anyshape.dispatch.inlining import Draft, Inlining
 from anyshape.dispatch.layout import preferred_order
-from anyshape.dispatch.remarks import Remarks
 from anyshape.dispatch.reductions import accumulating_in_f32, partial_reduction, without_reduction
+from anyshape.dispatch.remarks import Remarks
 from anyshape.dispatch.winograd import as_convolution, write_convolution
 from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
 from anyshape.formulas.lifting import VIEWS, Lifter, is_liftable
@@ -32,7 +32,7 @@ from anyshape.formulas.nodes import (
 )
 from anyshape.formulas.raising import raise_stage
 from anyshape.formulas.stages import Stage
-from anyshape.ir import Block, Builder, Operation, Value, types
+from anyshape.ir import Block, Builder, Operation, Value
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
 from anyshape.shapes import Shapes
@@ -121,7 +121,8 @@ class _Fusion:
         if stage.inits and not stage.reduced:
             stage = without_reduction(stage)
         if wide := accumulating_in_f32(stage):
-            return [compute(arith.TruncF, self._store(wide)[0], type=stage.values[0].type)]
+            totals = zip(self._store(wide), stage.values)
+            return [new if new.type is old.type else compute(arith.TruncF, new, type=old.type) for new, old in totals]
         if stage.folds and (parts := partial_reduction(stage)):
             part = Load(parts.values[0].type, self._raise(parts)[0], parts.parallel)
             total = compute(stage.folds[0].kind, Accumulator(part.type, 0), part)

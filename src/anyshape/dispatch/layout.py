@@ -1,7 +1,7 @@
 """Chooses the order of the axes of each stored tensor. Every tensor is then dense and row-major."""
 
 from anyshape.formulas.indices import Loop, coefficient, loops_in
-from anyshape.formulas.nodes import Load, loads_in, loops_of
+from anyshape.formulas.nodes import Load, Node, loads_in, loops_of
 from anyshape.formulas.stages import Stage, reads_only_constants
 
 _MANY_CHANNELS = 16
@@ -10,18 +10,19 @@ _MANY_CHANNELS = 16
 def preferred_order(stage: Stage) -> tuple[Loop, ...]:
     """A contraction's columns go last, which makes convolutions channels-last. Any other stage follows its input."""
     if (product := stage.contraction) is None:
-        everywhere = (
-            load
-            for load in stage.loads
-            if loops_of(load).issuperset(stage.parallel) and load.sizes and load.sizes[-1] is load.indices[-1]
-        )
-        leader = next(everywhere, None)
+        leader = leading_load(stage, stage.parallel)
         return stage.parallel if leader is None else ordered_as_in(leader, stage.parallel)
     leader = next(iter(loads_in([product.left])), None)
     batch, rows = (loops if leader is None else ordered_as_in(leader, loops) for loops in (product.batch, product.rows))
     return (
         (*rows, *batch, *product.columns) if reads_only_constants(product.right) else (*batch, *rows, *product.columns)
     )
+
+
+def leading_load(stage: Stage, loops: tuple[Loop, ...]) -> Load | None:
+    """The first load that all of `loops` move, and whose last index does not depend on data."""
+    moved = (load for load in stage.loads if loops_of(load).issuperset(loops))
+    return next((load for load in moved if load.indices and not isinstance(load.indices[-1], Node)), None)
 
 
 def is_transposition(stage: Stage) -> bool:

@@ -21,7 +21,7 @@ from anyshape.dialects import arith, scf, tensor
 from anyshape.formulas.indices import Loop, coefficient, loops_in
 from anyshape.formulas.nodes import Accumulator, Load, Node, as_node, at, compute, literal, within
 from anyshape.formulas.raising import raise_stage
-from anyshape.formulas.stages import Stage, elements_of, is_constant
+from anyshape.formulas.stages import Stage, elements_of, is_fixed
 from anyshape.ir import Builder, Value, types
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import TensorType
@@ -60,11 +60,9 @@ class Convolution(NamedTuple):
 def as_convolution(stage: Stage) -> Convolution | None:
     """`stage`, if it is a channels-last 3x3 convolution of stride 1 that gains from this."""
     roles = stage.contraction
-    if not (
-        roles and isinstance(roles.left, Load) and isinstance(roles.right, Load) and is_constant(roles.right.source)
-    ):
+    if not (roles and roles.loads and is_fixed(roles.right)):
         return None
-    image, weights = roles.left, roles.right
+    image, weights = roles.loads
     if (
         image.type is not types.f32
         or roles.batch
@@ -83,9 +81,8 @@ def as_convolution(stage: Stage) -> Convolution | None:
     (feature,), points = roles.columns, prod(loop.extent for loop in roles.rows)
     if not (isinstance(channel.extent, int) and isinstance(feature.extent, int) and channel in stage.reduced):
         return None
-    is_static = all(isinstance(index, int) or index.symbols == loops_in(index) for index in weights.sizes)
     pays = min(channel.extent, feature.extent) >= _FEWEST_CHANNELS and channel.extent * feature.extent <= _MOST_FILTERS
-    if not (is_static and pays) or (isinstance(points, int) and points < _FEWEST_POINTS):
+    if not pays or (isinstance(points, int) and points < _FEWEST_POINTS):
         return None
     return Convolution(stage, image, weights, (axes[0], axes[1]), channel, feature)
 

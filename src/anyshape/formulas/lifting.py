@@ -8,6 +8,7 @@ from anyshape.dialects import affine, arith, cf, linalg, scf, tensor
 from anyshape.dialects.elementwise import Elementwise
 from anyshape.formulas.indices import Loop, delinearize, is_within, linearize
 from anyshape.formulas.nodes import (
+    MAY_FAIL,
     TRUE,
     Accumulator,
     Check,
@@ -20,6 +21,7 @@ from anyshape.formulas.nodes import (
     as_node,
     choose,
     compute,
+    is_modest,
     literal,
     within,
 )
@@ -29,6 +31,7 @@ from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import ShapedType, TensorType
 from anyshape.shapes import Shapes
 from anyshape.symbolic.affine import AffineMap
+from anyshape.symbolic.conditions import less
 from anyshape.symbolic.sizes import Size
 
 RESHAPES = (tensor.ExpandShape, tensor.CollapseShape, tensor.Reshape)
@@ -53,6 +56,7 @@ def _has_scalar_body(op: Operation) -> bool:
         isinstance(inner, (*_IN_BODIES, scf.Yield))
         and len(inner.results) < 2 + len(inner.regions) * len(inner.results)
         and not any(isinstance(result.type, ShapedType) for result in inner.results)
+        and not (isinstance(inner, tensor.Dim) and arith.constant_value(inner.index) is None)
         for outer in op.regions[0].entry.ops()[:-1]
         for inner in outer.walk()
     )
@@ -124,7 +128,7 @@ class Lifter:
         if isinstance(source.op, arith.Constant) and isinstance(held := source.op.value, DenseElements):
             if held.is_splat and held.array.size:
                 return literal(held.array.flat[0].item(), element)
-            if all(isinstance(index, int) for index in indices) and held.array.size:
+            if all(isinstance(index, int) and 0 <= index < size for index, size in zip(indices, held.array.shape)):
                 return literal(held.array[tuple(indices)].item(), element)
         return Load(element, source, tuple(indices))
 
@@ -249,12 +253,20 @@ class Lifter:
         if isinstance(op, tensor.Extract):
             return self._extracted(op, [*map(node, op.indices)])
         operands = tuple(map(node, op.operands))
-        if isinstance(op, affine.Apply) and all(isinstance(operand, Index) for operand in operands):
-            return Index(types.index, op.evaluate([operand.sizes[0] for operand in operands])[0])
         attributes = tuple(
             [(attr.key, op.attributes[attr.key]) for attr in op.attr_fields if attr.key in op.attributes]
         )
+        if isinstance(op, affine.Apply):
+            sizes = [operand.size for operand in operands if isinstance(operand, Index)]
+            if len(sizes) == len(operands) and self._cannot_fail(op, sizes) and is_modest(op.evaluate(sizes)[0]):
+                return Index(types.index, op.evaluate(sizes)[0])
+            attributes += (MAY_FAIL,)
         return apply(op.results[0].type, type(op), attributes, operands, op.location)
+
+    def _cannot_fail(self, op: affine.Apply, sizes: Sequence[Size]) -> bool:
+        if self.trusts_indices:
+            return MAY_FAIL[0] not in op.attributes
+        return all(less(0, divisor) is True for divisor in op.divisors(sizes))
 
     def _extracted(self, op: tensor.Extract, nodes: Sequence[Node]) -> Node:
         indices: list[Size | Node] = []

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal as Spelling
 
-from anyshape.dialects import arith
+from anyshape.dialects import affine, arith, math
 from anyshape.errors import UNKNOWN, Location
 from anyshape.formulas.indices import Loop, is_within, loops_in
 from anyshape.ir import Op, Value, types
-from anyshape.ir.attributes import Attribute, FloatAttr, IntegerAttr
+from anyshape.ir.attributes import Attribute, FloatAttr, IntegerAttr, UnitAttr
 from anyshape.ir.types import Type
 from anyshape.symbolic.interning import Interned
-from anyshape.symbolic.sizes import Size, Symbol, substitute
+from anyshape.symbolic.sizes import Size, Symbol, substitute, terms_of
 
 
 class Buffer(Interned):
@@ -174,9 +174,20 @@ _INDEX_ARITHMETIC: dict[type[Op], Callable[[Size, Size], Size]] = {
     arith.SubI: lambda a, b: a - b,
     arith.MulI: lambda a, b: a * b,
 }
-_DIVISIONS = {arith.DivSI, arith.DivUI, arith.CeilDivSI, arith.CeilDivUI, arith.FloorDivSI, arith.RemSI, arith.RemUI}
+_FALLIBLE = {
+    *(arith.DivSI, arith.DivUI, arith.CeilDivSI, arith.CeilDivUI, arith.FloorDivSI, arith.RemSI, arith.RemUI),
+    *(affine.Apply, affine.Min, affine.Max, math.IPowI),
+}
 _HEAVIEST_INDEX = 64
 """Beyond this, multiplying an index out could take exponential time."""
+_LARGEST_SCALE = 1 << 32
+"""Sizes do not wrap around, so arithmetic with a larger coefficient, such as a hash, is left as ops."""
+MAY_FAIL = ("anyshape.may_fail", UnitAttr())
+"""Marks an affine division that a program asked for, as against one by a loop's extent, which is never bad."""
+
+
+def is_modest(size: Size) -> bool:
+    return all(abs(scale) <= _LARGEST_SCALE for scale in terms_of(size).values())
 
 
 def apply(
@@ -189,15 +200,16 @@ def apply(
     """The node for an op. Arithmetic on indices stays symbolic, and conditions that the loops decide are folded."""
     if len(operands) == 2 and isinstance(operands[0], Index) and isinstance(operands[1], Index):
         a, b = operands[0].size, operands[1].size
-        if kind in _INDEX_ARITHMETIC and getattr(a, "weight", 1) * getattr(b, "weight", 1) <= _HEAVIEST_INDEX:
-            return Index(type, _INDEX_ARITHMETIC[kind](a, b))
+        is_light = getattr(a, "weight", 1) * getattr(b, "weight", 1) <= _HEAVIEST_INDEX
+        if kind in _INDEX_ARITHMETIC and is_light and is_modest(size := _INDEX_ARITHMETIC[kind](a, b)):
+            return Index(type, size)
         if kind is arith.CmpI and attributes == _BELOW and (decided := is_within(a, b)) is not None:
             return TRUE if decided else FALSE
     if kind is arith.Select and operands[0] in (TRUE, FALSE):
         return operands[1 if operands[0] is TRUE else 2]
     if kind is arith.AndI and (TRUE in operands or FALSE in operands):
         return FALSE if FALSE in operands else operands[operands[0] is TRUE]
-    return Apply(type, kind, attributes, operands, location if kind in _DIVISIONS else UNKNOWN)
+    return Apply(type, kind, attributes, operands, location if kind in _FALLIBLE else UNKNOWN)
 
 
 def compute(kind: type[Op], *operands: Node, type: Type | None = None) -> Node:

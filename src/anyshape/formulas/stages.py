@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from anyshape.dialects import arith
 from anyshape.errors import Location
-from anyshape.formulas.indices import Loop
+from anyshape.formulas.indices import Loop, is_linear
 from anyshape.formulas.nodes import Accumulator, Apply, Load, Node, Source, literal, loads_in, loops_of, postorder
-from anyshape.ir import Op, Value
+from anyshape.ir import Op, Value, types
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import IndexType, IntegerType, Type
+from anyshape.symbolic.sizes import symbols_of
 
 
 def _half_range(type: Type) -> int:
@@ -73,6 +74,29 @@ class Contraction(NamedTuple):
     batch: tuple[Loop, ...]
     rows: tuple[Loop, ...]
     columns: tuple[Loop, ...]
+
+    @property
+    def loads(self) -> tuple[Load, Load] | None:
+        """The factors, if both are strided loads. Bytes that are widened to meet fixed weights count as such."""
+        factors = self.left, self.right
+        if self.left.type is types.i32 and all(map(_is_widened_byte, factors)) and is_fixed(self.right.children[0]):
+            factors = self.left.children[0], self.right.children[0]
+        left, right = factors
+        if not (isinstance(left, Load) and isinstance(right, Load)) or left.children or right.children:
+            return None
+        return (left, right) if all(map(is_linear, left.sizes + right.sizes)) else None
+
+
+def _is_widened_byte(node: Node) -> bool:
+    return isinstance(node, Apply) and node.kind in (arith.ExtSI, arith.ExtUI) and node.operands[0].type is types.i8
+
+
+def is_fixed(node: Node) -> bool:
+    """Whether `node` loads a part of a constant that is known at compile time, and is not empty."""
+    if not (isinstance(node, Load) and is_constant(node.source)) or node.children:
+        return False
+    symbols = {symbol for index in node.sizes for symbol in symbols_of(index)}
+    return all(isinstance(loop, Loop) and isinstance(loop.extent, int) and loop.extent > 0 for loop in symbols)
 
 
 def is_constant(source: Source) -> bool:
@@ -142,7 +166,7 @@ class Stage:
             left, right, in_left, in_right = right, left, in_right, in_left
         rows = tuple(loop for loop in self.parallel if loop not in in_right)
         columns = tuple(loop for loop in self.parallel if loop in in_right and loop not in in_left)
-        if not columns or not (rows or reads_only_constants(right)):
+        if not columns or not (rows or reads_only_constants(right)) or not in_right.issuperset(self.reduced):
             return None
         return Contraction(
             left, right, tuple(loop for loop in self.parallel if loop not in rows + columns), rows, columns

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from anyshape.dialects import arith
 from anyshape.dispatch.chains import Link, shared_loops
 from anyshape.formulas.indices import Loop, points, row_major_strides
-from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, as_node, compute, loads_in, transform
+from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, Source, as_node, compute, loads_in, transform
 from anyshape.formulas.stages import Stage
 from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
@@ -51,6 +51,10 @@ class _Work(NamedTuple):
     link: Link
     epilogue: Sequence[Node]
 
+    @property
+    def loads(self) -> list[Load]:
+        return self.stage.loads + loads_in(self.epilogue)
+
 
 def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine: Machine) -> Kernel:
     """`narrowed` has the type in which each constant may be packed."""
@@ -63,8 +67,10 @@ def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine:
     shared = [tuple([loops[k] for k in order]) for loops in shared]
     kernel = Kernel(points(shared[0][: sum(is_batch)]), points(shared[0][sum(is_batch) :]))
     planner = _Planner(kernel, narrowed, machine)
-    for work in _with_epilogues(links, shared):
-        planner.add(work, is_alone=len(links) == 1)
+    works = _with_epilogues(links, shared)
+    for position, work in enumerate(works):
+        read_later = {load.source for later in works[position + 1 :] for load in later.loads}
+        planner.add(work, read_later, is_alone=len(links) == 1)
     planner.place_scratch()
     return kernel
 
@@ -93,13 +99,17 @@ class _Planner:
         self.strides: dict[Buffer, Sequence[Size]] = {}
         self.scratch: dict[Buffer, tuple[Size, Size]] = {}
         """The bytes that a row takes up, and the bytes from one row to the next."""
+        self.homes: dict[Source, Source] = {}
+        """For each tensor that is written over another, that one."""
 
-    def add(self, work: _Work, is_alone: bool) -> None:
+    def add(self, work: _Work, read_later: set[Source], is_alone: bool) -> None:
         stage, rows, axes = work.stage, work.rows, work.link.stage.parallel
         results = [result for result in work.link.results if isinstance(result, Buffer)]
         for result in results:
             if result.role == "scratch":
                 self._lay_out(result, axes, rows, may_interleave=not factors_of(stage))
+                if len(results) == 1 and (spent := self._spent_input(work, result, read_later)):
+                    self.homes[result] = self.homes.get(spent, spent)
         targets = tuple([Load(result.element, result, axes) for result in results])
         if factors_of(stage):
             stores = targets, work.epilogue
@@ -114,6 +124,23 @@ class _Planner:
             self.kernel.steps.append(transposition)
         else:
             self.kernel.steps.append(vectorized(nest, self.machine))
+
+    def _spent_input(self, work: _Work, result: Buffer, read_later: set[Source]) -> Source | None:
+        """Scratch that `result` can be written over, element by element. That halves what must stay in cache."""
+        if work.stage.reduced and not factors_of(work.stage):
+            return None
+        own_place, summed = work.link.stage.parallel, work.stage.loads if work.stage.reduced else []
+        read_elsewhere = {load.source for load in work.loads if load.indices != own_place or load in summed}
+        for load in work.loads:
+            if (
+                isinstance(spent := load.source, Buffer)
+                and spent in self.scratch
+                and spent not in read_later | read_elsewhere
+            ):
+                is_alike = (self.strides[spent], self.scratch[spent]) == (self.strides[result], self.scratch[result])
+                if is_alike and spent.element is result.element:
+                    return spent
+        return None
 
     def _lay_out(self, buffer: Buffer, axes: Sequence[Loop], rows: Sequence[Loop], may_interleave: bool) -> None:
         """Rows go outermost, each on its own cache lines, unless the stage's innermost axis is a row loop."""
@@ -143,7 +170,7 @@ class _Planner:
             steps = list(zip(node.indices, self.strides.get(node.source, node.source.strides), strict=True))
             offset = sum(index * step for index, step in steps if not isinstance(index, Node))
             varying = [compute(arith.MulI, index, as_node(step)) for index, step in steps if isinstance(index, Node)]
-            return Load(node.type, node.source, (offset, *varying))
+            return Load(node.type, self.homes.get(node.source, node.source), (offset, *varying))
 
         return transform(formulas, flat)
 
@@ -160,7 +187,7 @@ class _Planner:
         live: set[Buffer] = set()
         for step in kernel.steps:
             for buffer in dict.fromkeys(target.source for target in step.targets):
-                if not (isinstance(buffer, Buffer) and buffer in self.scratch):
+                if not (isinstance(buffer, Buffer) and buffer in self.scratch) or buffer in kernel.scratch:
                     continue
                 width, row_step = self.scratch[buffer]
                 free = (

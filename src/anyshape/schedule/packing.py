@@ -40,21 +40,26 @@ class Walk(NamedTuple):
 
 
 class Packing(NamedTuple):
-    """How to make [outer][panel][depth][width] from a constant. The last panel is filled out with zeros."""
+    """How to make [outer][panel][depth / group][width][group] from a constant.
+
+    Zeros fill out the last panel, and the last group of each `run` of the depth.
+    """
 
     start: tuple[int, ...]
     outer: tuple[Walk, ...]
     columns: tuple[Walk, ...]
     depth: tuple[Walk, ...]
+    run: int
+    group: int
     width: int
     element: Type
 
     @property
-    def shape(self) -> tuple[int, int, int, int]:
+    def shape(self) -> tuple[int, ...]:
         outer, columns, depth = (
             prod(walk.extent for walk in walks) for walks in (self.outer, self.columns, self.depth)
         )
-        return outer, -(-columns // self.width), depth, self.width
+        return outer, -(-columns // self.width), depth // self.run * -(-self.run // self.group), self.width, self.group
 
     def write(self, constant: Array, destination: Array) -> None:
         """`destination` is zeros of this shape and element type."""
@@ -70,7 +75,13 @@ class Packing(NamedTuple):
         for matrix, panels in zip(source.reshape(len(destination), -1, *depth_shape), destination):
             for number, panel in enumerate(panels):
                 columns = matrix[number * self.width : (number + 1) * self.width]
-                panel.reshape(*depth_shape, self.width)[..., : len(columns)] = np.moveaxis(columns, 0, -1)
+                if self.group == 1:
+                    panel.reshape(*depth_shape, self.width)[..., : len(columns)] = np.moveaxis(columns, 0, -1)
+                else:
+                    runs = np.pad(
+                        columns.reshape(len(columns), -1, self.run), [(0, 0), (0, 0), (0, -self.run % self.group)]
+                    )
+                    panel[:, : len(columns)] = runs.reshape(len(columns), -1, self.group).swapaxes(0, 1)
 
     @property
     def dtype(self) -> np.dtype[np.generic]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from anyshape.dialects import arith
 from anyshape.dispatch.chains import Link
 from anyshape.dispatch.layout import ordered_as_in
-from anyshape.formulas.indices import Loop, coefficient, is_linear, loops_in, points
-from anyshape.formulas.nodes import Accumulator, Buffer, Literal, Load, Node, at, compute, transform
-from anyshape.formulas.stages import Stage
+from anyshape.formulas.indices import Loop, coefficient, loops_in, points
+from anyshape.formulas.nodes import Accumulator, Apply, Buffer, Literal, Load, Node, at, compute, transform
+from anyshape.formulas.stages import Stage, is_fixed
 from anyshape.ir import types
 from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
@@ -24,12 +24,8 @@ _WIDEST = 4
 
 def factors_of(stage: Stage) -> tuple[Load, Load] | None:
     """The left and right factors, if `stage` can run as a product."""
-    if (roles := stage.contraction) is None or roles.left.type in (types.i1, types.f16, types.bf16):
-        return None
-    left, right = roles.left, roles.right
-    if not (isinstance(left, Load) and isinstance(right, Load)) or left.children or right.children:
-        return None
-    return (left, right) if all(map(is_linear, left.sizes + right.sizes)) else None
+    roles = stage.contraction
+    return roles.loads if roles and roles.left.type not in (types.i1, types.f16, types.bf16) else None
 
 
 def with_epilogue(link: Link, reader: Link) -> tuple[Stage, tuple[Node, ...]] | None:
@@ -70,18 +66,22 @@ def plan_product(
     targets, values = stores
     total = _total(stage)
     values = transform(values, lambda node: total if isinstance(node, Accumulator) else node)
-    is_packed = _is_packable(right, columns + reduced)
+    is_packed, element, group = is_fixed(right), roles.left.type, 1
+    is_signed = [isinstance(factor, Apply) and factor.kind is arith.ExtSI for factor in (roles.left, roles.right)]
+    if left.type is not element:
+        group = 4 if machine.sums_four_bytes and is_signed == [False, True] else 2
+    inputs, signs = (left,) if is_packed else factors, (is_signed[0], is_signed[1])
     step = Product(
-        rows, columns, reduced, tuple(targets), tuple(values), (left,) if is_packed else factors, 0, 0, is_packed
+        rows, columns, reduced, tuple(targets), tuple(values), inputs, element, group, signs, 0, 0, is_packed
     )
     step = merged(step.with_formulas(flatten))
-    height, width = _register_tile(step.columns[-1].extent, left.type, machine)
+    height, width = _register_tile(step.columns[-1].extent, element, machine)
     if is_packed:
         assert isinstance(right.source, Buffer)
         split = next(k for k in reversed(range(len(columns))) if points(columns[k:]) == step.columns[-1].extent)
         walks = (tuple([_walk(right, loop) for loop in loops]) for loops in (columns[:split], columns[split:], reduced))
-        start, (outer, inner, depth) = _start(right), walks
-        packed = pack(right.source, lambda element: Packing(start, outer, inner, depth, width, element))
+        start, (outer, inner, depth), run = _start(right), walks, _number(step.reduced[-1].extent)
+        packed = pack(right.source, lambda stored: Packing(start, outer, inner, depth, run, group, width, stored))
         step = replace(step, inputs=(*step.inputs, Load(packed.element, packed, (0,))))
     return replace(step, height=height, width=width)
 
@@ -93,13 +93,6 @@ def _total(stage: Stage) -> Node:
     if isinstance(init, Literal) and init.attribute.value == 0:
         return total
     return compute(arith.AddF if isinstance(init.type, types.FloatType) else arith.AddI, init, total)
-
-
-def _is_packable(right: Load, loops: Sequence[Loop]) -> bool:
-    if not (isinstance(right.source, Buffer) and right.source.role == "constant"):
-        return False
-    is_static = all(isinstance(loop.extent, int) and loop.extent > 0 for loop in loops)
-    return is_static and all(isinstance(index, int) or index.symbols <= set(loops) for index in right.sizes)
 
 
 def _number(size: Size | None) -> int:

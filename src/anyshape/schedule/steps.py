@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from anyshape.formulas.indices import Loop
-from anyshape.formulas.nodes import Load, Node
+from anyshape.formulas.nodes import Load, Node, loads_in
+from anyshape.ir.types import Type
 from anyshape.schedule.renaming import Renaming
 
 
@@ -21,6 +22,8 @@ class Machine(NamedTuple):
     vector_registers: int
     l1_bytes: int
     l2_bytes: int
+    sums_four_bytes: bool
+    """Whether one instruction adds four products of an unsigned and a signed byte to each i32."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,22 @@ class Product(Step):
     The last column loop is cut into panels. A tile of `height` rows by one panel is summed in registers.
     """
 
+    element: Type
+    """Of the sums."""
+    group: int
+    """How many points of the innermost reduced loop one lane takes at once: for bytes 2 or 4, and otherwise 1."""
+    signs: tuple[bool, bool]
+    """For bytes, whether those of each factor are signed."""
     height: int
     width: int
     """Of a panel, in elements."""
     is_packed: bool
     """Whether the right factor is stored as [outer columns][panel][reduced][width], perhaps in a narrower type."""
+
+    @property
+    def left(self) -> Load:
+        return loads_in(self.inputs[:1])[0]
+
+    @property
+    def right(self) -> Load:
+        return loads_in(self.inputs[1:])[0]

@@ -51,7 +51,7 @@ def cycles(step: Step, rows: Size, machine: Machine) -> Size:
     """A rough count for so many rows, good enough to tell whether a second thread would pay."""
     per_vector = _UNITS_PER_CYCLE // (machine.vector_bytes // 4)
     if isinstance(step, Product):
-        sums = maximum(rows, _ROWS_THAT_HIDE_A_LOAD) * points(step.reduced) * per_vector // 2
+        sums = maximum(rows, _ROWS_THAT_HIDE_A_LOAD) * points(step.reduced) * per_vector // (2 * step.group)
         units = points(step.columns) * (sums + rows * (2 + cost(step.values)) * per_vector // 2)
     else:
         is_vector = not isinstance(step, Nest) or step.lane is not None

@@ -106,8 +106,8 @@ def while_(state: State, op: scf.While, emit: EmitBlock) -> None:
 def forall(state: State, op: scf.Forall, emit: EmitBlock) -> None:
     """The body becomes a task for the thread pool. It reads the shared outputs as they were before the loop."""
     inside = [value for inner in op.body for value in inner.captures()]
+    state.views.update(zip(op.iter_args, [state.views[init] for init in op.outputs]))
     for shared, init, result in zip(op.iter_args, op.outputs, op.results):
-        state.views[shared] = state.views[init]
         is_read = any(not isinstance(user, tensor.Dim) and not _only_writes(user, shared) for user in shared.users)
         others = [*inside, *op.outputs] if is_read else [value for value in inside if value is not shared]
         memory.define(state, result, memory.owned(state, init, op, others))

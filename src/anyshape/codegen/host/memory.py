@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from math import prod
 
 from anyshape.codegen import abi, elements, llvm
+from anyshape.codegen.artifact import Fault
 from anyshape.codegen.faults import reserve, return_if_failed
 from anyshape.codegen.host.state import State, View
 from anyshape.codegen.sizes import checked_product
@@ -39,7 +40,10 @@ def is_dense(state: State, tensor: Value) -> bool:
 def allocate(state: State, like: Value) -> tuple[int, View]:
     """A slot with room for a tensor of the shape of `like`."""
     slot = state.slots.acquire(prod(state.shapes.shape(like)) * element_bytes(like), is_returned(like))
-    return slot, View(reserve(state.worker, state.slot(slot), size_in_bytes(state, like)), dense_strides(state, like))
+    source = like.op or like.defining_block.op
+    fault = state.program.faults.number(Fault("cannot allocate {a} bytes", source.location if source else UNKNOWN))
+    data = reserve(state.worker, state.slot(slot), size_in_bytes(state, like), fault)
+    return slot, View(data, dense_strides(state, like))
 
 
 def define(state: State, tensor: Value, slot: int, data: llvm.Value | DenseElements | None = None) -> None:

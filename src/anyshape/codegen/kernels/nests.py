@@ -8,10 +8,12 @@ from anyshape.codegen import llvm
 from anyshape.codegen.faults import Scalar
 from anyshape.codegen.kernels.loops import Span, Tile, each_point, runs, vectors, whole
 from anyshape.codegen.kernels.points import Point
+from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value, Variable
-from anyshape.formulas.indices import Loop
-from anyshape.formulas.nodes import Accumulator, Node, compute
+from anyshape.formulas.indices import Loop, coefficient
+from anyshape.formulas.nodes import Accumulator, Buffer, Node, compute, loads_in
 from anyshape.formulas.stages import Fold, folds_of
+from anyshape.ir.elements import element_bytes
 from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Nest
 from anyshape.symbolic.sizes import terms_of
@@ -23,6 +25,7 @@ _REDUCED_AT_ONCE = 16
 _SUMMED_AT_ONCE = 4096
 """A long reduction adds up the totals of blocks, which loses less precision than one running total."""
 _SHORT_FORMULA = 40
+_HIDES_A_FETCH = 16
 _SHARED_BLOCK = 64
 """Threads share the columns in multiples of this."""
 
@@ -50,7 +53,7 @@ def emit_nest(point: Point, nest: Nest, tile: Tile) -> None:
             elif nest.reduced:
                 _reduce_across_lanes(here, nest, nest.lane, lane)
             else:
-                _map(here, nest, nest.lane, lane)
+                _map(here, nest, nest.lane, lane, tile)
 
 
 def _lanes(point: Point) -> int:
@@ -69,15 +72,34 @@ def _store(point: Point, nest: Nest, values: Sequence[Value]) -> None:
         point.store(target, value)
 
 
-def _map(point: Point, nest: Nest, lane: Loop, span: Span) -> None:
+def _map(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
     lanes, size = _lanes(point), cost(nest.values)
     is_masking_free = point.f.target.has_avx512 and size > _SHORT_FORMULA
     widths = [lanes] if is_masking_free else [2 * lanes if size <= _SHORT_FORMULA else lanes, lanes]
     with point.f.when(span.start < span.stop):
         point.hoist(nest.values, [lane])
         for here in vectors(point, lane, span, widths, _multiple(nest, lane)):
+            if size >= _HIDES_A_FETCH and lane in nest.columns and len(nest.targets) == 1:
+                _fetch_next_tile(here, nest, tile)
             for target, value in zip(nest.targets, nest.values):
                 here.store(target, here.value(value))
+
+
+def _fetch_next_tile(point: Point, nest: Nest, tile: Tile) -> None:
+    """A chain's first step would wait for memory, unless a step with much to compute has fetched its inputs."""
+    for load in loads_in(nest.values):
+        is_outside = isinstance(load.source, Buffer) and load.source.role != "scratch"
+        if (
+            not (nest.rows and point.lane and is_outside)
+            or load.children
+            or coefficient(load.sizes[0], point.lane) != 1
+        ):
+            continue
+        if row_step := coefficient(load.sizes[0], nest.rows[-1]):
+            size = element_bytes(load.type)
+            ahead = point.address(load) + point.size(row_step * size) * (tile.last - tile.first)
+            for line in range(0, point.width * size, CACHE_LINE):
+                llvm.prefetch(ahead + line, level=2)
 
 
 def _totals(point: Point, nest: Nest, spans: dict[Loop, Span], firsts: Sequence[Node | Value]) -> list[Value]:

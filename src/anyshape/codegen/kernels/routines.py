@@ -4,10 +4,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from anyshape.codegen import elements, llvm
-from anyshape.codegen.llvm import I1, I64, PTR, VOID, Function
+from anyshape.codegen.llvm import I1, I8, I16, I32, I64, PTR, VOID, Function, Value
 from anyshape.ir.types import Type
 
 CACHE_LINE = 64
+_PAIRWISE_PRODUCTS = {128: "x86.sse2.pmadd.wd", 256: "x86.avx2.pmadd.wd", 512: "x86.avx512.pmaddw.d.512"}
 
 
 class RegisterTile(NamedTuple):
@@ -24,6 +25,9 @@ class RegisterTile(NamedTuple):
     sums_step: int
     left_step: int | None
     right_step: int | None
+    group: int
+    """Above 1, each i32 of the left factor holds so many narrow integers, and the right factor as many bytes."""
+    is_right_signed: bool
 
 
 def register_tile(module: llvm.Module, tile: RegisterTile) -> Function:
@@ -42,7 +46,7 @@ def _multiply(f: Function, tile: RegisterTile, height: int) -> None:
     rows, offsets, right, sums, ahead, _, segments, depth, left_step, right_step, ahead_step, continues = f.arguments
     scalar, stored = elements.register_type(tile.element), elements.memory_type(tile.right_element)
     lanes = f.target.lanes(scalar.bytes)
-    vector = scalar.vector(lanes)
+    vector, stored = scalar.vector(lanes), stored.vector(lanes * tile.group)
     places = [[sums + (i * tile.sums_step + j * vector.bytes) for j in range(tile.vectors)] for i in range(height)]
     totals = [[f.variable(0, vector) for _ in row] for row in places]
     with f.when(continues):
@@ -54,19 +58,35 @@ def _multiply(f: Function, tile: RegisterTile, height: int) -> None:
         offset = f.variable(llvm.load(offsets.at(segment, I64), I64))
         with f.loop(0, depth):
             here = panel.value
-            loaded = [llvm.load(here.at(j * lanes, stored), stored.vector(lanes)) for j in range(tile.vectors)]
+            loaded = [llvm.load(here.at(j, stored), stored) for j in range(tile.vectors)]
             factors = [elements.from_memory(factor, tile.right_element) for factor in loaded]
-            for line in range(-(-tile.vectors * lanes * stored.bytes // CACHE_LINE // (1 + (height > 3)))):
+            if tile.group == 2:
+                factors = [factor.cast(I16, tile.is_right_signed) for factor in factors]
+            for line in range(-(-tile.vectors * stored.bytes // CACHE_LINE // (1 + (height > 3)))):
                 llvm.prefetch(fetched.value + line * CACHE_LINE, level=2)
             for start, row in zip(starts, totals):
                 left = llvm.load(start + offset.value, scalar)
                 for total, factor in zip(row, factors):
-                    total.value = llvm.fma(left, factor, total.value)
+                    total.value = _multiply_add(left.splat(lanes), factor, total.value)
             offset.value += left_step if tile.left_step is None else tile.left_step
             panel.value = here + (right_step if tile.right_step is None else tile.right_step)
             fetched.value += ahead_step
     for total, place in zip(chain(*totals), chain(*places)):
         llvm.store(place, total.value)
+
+
+def _multiply_add(left: Value, right: Value, total: Value) -> Value:
+    """If `right` has more lanes than `total`, `left` holds as many, and each lane gains the sum of their products."""
+    f, bits = total.f, 8 * total.type.bytes
+    if right.type.lanes == total.type.lanes:
+        return llvm.fma(left, right, total)
+    left = left.bitcast(right.type)
+    if right.type.scalar is I8:
+        return f.intrinsic(f"x86.avx512.vpdpbusd.{bits}", total.type, total, left, right)
+    if f.target.is_x86:
+        return total + f.intrinsic(_PAIRWISE_PRODUCTS[bits], total.type, left, right)
+    products = left.cast(I32) * right.cast(I32)
+    return total + sum(llvm.shuffle(products, range(first, products.type.lanes, 2)) for first in range(2))
 
 
 def transposition(module: llvm.Module, element_bytes: int) -> Function:

@@ -63,4 +63,4 @@ class Steps:
 
 def _anonymous(names: Renaming, source: Source) -> Buffer:
     assert isinstance(source, Buffer)
-    return Buffer(len(names.buffers), source.element, "input")
+    return Buffer(len(names.buffers), source.element, "scratch" if source.role == "scratch" else "input")

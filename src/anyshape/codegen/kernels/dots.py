@@ -1,0 +1,50 @@
+"""A product of a few rows whose factors both run along the reduced loop, as in a step of decoding with attention.
+
+Turning the right factor over for the register tile would cost more than the multiplying, so each sum is a dot product.
+"""
+
+from collections.abc import Sequence
+
+from anyshape.codegen import llvm
+from anyshape.codegen.kernels.routines import CACHE_LINE
+from anyshape.codegen.llvm import Type, Value
+
+MOST_ROWS = 4
+_MOST_UNROLLED = 8
+
+
+def add_dot_products(
+    sums: Value, left: Value, right: Value, step: Value, columns: Value, depth: Value, scalar: Type
+) -> None:
+    """`sums[j] += dot(left[:depth], right[j, :depth])` for each column j, where `right` has `step` bytes a column."""
+    f = sums.f
+    lanes = f.target.lanes(scalar.bytes)
+    vector = scalar.vector(lanes)
+    staged = f.stack(lanes * vector.bytes, CACHE_LINE)
+    is_short = depth.constant is not None and depth.constant <= _MOST_UNROLLED * lanes
+    held = [
+        llvm.load(left.at(k, scalar), vector, depth - k) for k in range(0, depth.constant if is_short else 0, lanes)
+    ]
+    with f.loop(0, columns, lanes) as first:
+        with f.loop(0, lanes) as j:
+            column, total = right + llvm.minimum(first + j, columns - 1) * step, f.variable(0, vector)
+            for k, factor in enumerate(held):
+                term = llvm.load(column.at(k * lanes, scalar), vector, depth - k * lanes)
+                total.value = llvm.fma(factor, term, total.value)
+            with f.loop(0, 0 if is_short else depth, lanes) as k:
+                a, b = (llvm.load(side.at(k, scalar), vector, depth - k) for side in (left, column))
+                total.value = llvm.fma(a, b, total.value)
+            llvm.store(staged.at(j, vector), total.value)
+        totals = _sum_of_each([llvm.load(staged.at(j, vector), vector) for j in range(lanes)])
+        llvm.store(sums.at(first, scalar), llvm.load(sums.at(first, scalar), vector) + totals)
+
+
+def _sum_of_each(vectors: Sequence[Value]) -> Value:
+    """Lane j is the sum of the lanes of `vectors[j]`."""
+    lanes = len(vectors)
+    while len(vectors) > 1:
+        pairs = zip(vectors[::2], vectors[1::2])
+        vectors = [
+            llvm.shuffle(a, range(0, 2 * lanes, 2), b) + llvm.shuffle(a, range(1, 2 * lanes, 2), b) for a, b in pairs
+        ]
+    return vectors[0]
