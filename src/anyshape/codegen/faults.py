@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from anyshape.codegen import abi, scalar_ops
-from anyshape.codegen.artifact import Failure, Fault, literal
+from anyshape.codegen.artifact import Fault, literal
 from anyshape.codegen.llvm import Function, Value
+from anyshape.codegen.support.limits import Failure
 from anyshape.dialects import arith
 from anyshape.errors import UNKNOWN, Location
 from anyshape.ir import Operation

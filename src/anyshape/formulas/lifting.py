@@ -30,6 +30,7 @@ from anyshape.ir import Block, Op, Operation, Value, types
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import ShapedType, TensorType
 from anyshape.shapes import Shapes
+from anyshape.shapes.integers import is_tracked
 from anyshape.symbolic.affine import AffineMap
 from anyshape.symbolic.conditions import less
 from anyshape.symbolic.sizes import Size
@@ -38,6 +39,7 @@ RESHAPES = (tensor.ExpandShape, tensor.CollapseShape, tensor.Reshape)
 VIEWS = (*RESHAPES, tensor.Cast, tensor.ExtractSlice)
 """The ops whose result can share its operand's memory."""
 _IN_BODIES = (Elementwise, affine.MapOp, arith.Constant, linalg.Index, tensor.Extract, tensor.Dim, scf.If, cf.Assert)
+_MOST_OPS_REDONE = 8
 
 
 def is_liftable(op: Operation) -> bool:
@@ -172,7 +174,16 @@ class Lifter:
         is_part_of_stage = self.trusts_indices and init.op is not None and is_starting_value(init.op)
         return self.element(init, indices) if is_part_of_stage else self.load(init, indices)
 
-    def _outer(self, scalar: Value) -> Node:
+    def _outer(self, scalar: Value, depth: int = 0) -> Node:
+        if is_tracked(scalar.type) and self.shapes.integer(scalar).defined is not True:
+            # Only the formula knows whether a division that may be bad is used, so it does that division itself.
+            if (
+                depth < _MOST_OPS_REDONE
+                and isinstance(scalar.op, Elementwise | affine.MapOp)
+                and not scalar.op.results[1:]
+            ):
+                return self._scalar(scalar.op, lambda operand: self._outer(operand, depth + 1))
+            return Outer(scalar.type, scalar)
         if scalar.type is types.index:
             return Index(types.index, self.shapes.size(scalar))
         number = arith.constant_value(scalar)

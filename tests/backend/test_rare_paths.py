@@ -1,0 +1,139 @@
+"""Small programs on paths that ordinary models do not take."""
+
+import numpy as np
+import pytest
+from differential import check, compiled
+
+from anyshape import RunError
+
+
+def counting(body, prelude=""):
+    """`body` makes the index %r from the loop's index %i."""
+    return f"""
+    func.func @main(%x: tensor<?x?xindex>, %n: index, %y: tensor<?xindex>) -> tensor<?xindex> {{
+      {prelude}
+      %0 = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}}
+          outs(%y : tensor<?xindex>) {{
+      ^bb0(%out: index):
+        %i = linalg.index 0 : index
+        {body}
+        linalg.yield %r : index
+      }} -> tensor<?xindex>
+      return %0 : tensor<?xindex>
+    }}"""
+
+
+MATRIX, PAIR = np.arange(15).reshape(3, 5), np.arange(2)
+
+
+def test_dim_whose_axis_varies():
+    text = counting("%r = tensor.dim %x, %i : tensor<?x?xindex>")
+    check(text, [MATRIX, 0, PAIR])
+    with pytest.raises(RunError):
+        compiled(text)(MATRIX, 0, np.arange(3))
+
+
+def test_index_arithmetic_wraps():
+    body = """%big = arith.constant 4611686018427387905 : index
+        %a = arith.muli %i, %big : index
+        %b = arith.muli %a, %big : index
+        %c = affine.apply affine_map<(d0) -> (d0 floordiv 7)>(%b)
+        %below = arith.cmpi ult, %b, %big : index
+        %r = arith.select %below, %c, %a : index"""
+    check(counting(body), [MATRIX, 0, np.arange(9)])
+
+
+@pytest.mark.parametrize("kind", ["floordiv", "ceildiv", "mod"])
+def test_affine_division_by_a_symbol(kind):
+    text = counting(f"%r = affine.apply affine_map<(d0)[s0] -> (d0 {kind} s0)>(%i)[%n]")
+    check(text, [MATRIX, 3, np.arange(9)], [MATRIX, 0, PAIR[:0]])
+    program = compiled(text)
+    for divisor in (0, -1):
+        with pytest.raises(RunError, match="division"):
+            program(MATRIX, divisor, PAIR)
+
+
+def test_affine_division_by_a_constant_zero():
+    body = "%r = affine.apply affine_map<(d0)[s0] -> (d0 floordiv s0)>(%i)[%zero]"
+    with pytest.raises(RunError, match="division"):
+        compiled(counting(body, "%zero = arith.constant 0 : index"))(MATRIX, 0, PAIR)
+
+
+@pytest.mark.parametrize("kind", ["divsi", "divui"])
+def test_kernel_uses_a_bad_division_of_the_host(kind):
+    prelude = f"""%zero = arith.constant 0 : index
+      %rows = tensor.dim %x, %zero : tensor<?x?xindex>
+      %count = tensor.dim %y, %zero : tensor<?xindex>
+      %q = arith.{kind} %count, %rows : index"""
+    text = counting("%r = arith.addi %i, %q : index", prelude)
+    check(text, [MATRIX, 0, np.arange(7)], [MATRIX[:0], 0, PAIR[:0]])
+    with pytest.raises(RunError):
+        compiled(text)(MATRIX[:0], 0, PAIR)
+
+
+def test_kernel_discards_a_bad_division_of_the_host():
+    body = """%is_zero = arith.cmpi eq, %n, %zero : index
+        %r = arith.select %is_zero, %i, %q : index"""
+    prelude = "%zero = arith.constant 0 : index\n%ten = arith.constant 10 : index\n%q = arith.divsi %ten, %n : index"
+    check(counting(body, prelude), [MATRIX, 0, PAIR], [MATRIX, 3, PAIR])
+
+
+def test_stride_from_an_argument():
+    text = """func.func @main(%x: tensor<?xi64>, %stride: index) -> tensor<?xi64> {
+      %zero = arith.constant 0 : index
+      %n = tensor.dim %x, %zero : tensor<?xi64>
+      %count = affine.min affine_map<(n) -> (n floordiv 2, 5)>(%n)
+      %0 = tensor.extract_slice %x[0] [%count] [%stride] : tensor<?xi64> to tensor<?xi64>
+      return %0 : tensor<?xi64>
+    }"""
+    check(text, *([np.arange(count), 2] for count in (0, 3, 8, 63)))
+
+
+def test_size_from_an_element_that_is_then_overwritten():
+    text = """
+    func.func @main(%x: tensor<?xindex>, %v: f32) -> (tensor<?xf32>, tensor<?xindex>) {
+      %zero = arith.constant 0 : index
+      %large = arith.constant 100000 : index
+      %y = arith.muli %x, %x : tensor<?xindex>
+      %n = tensor.extract %y[%zero] : tensor<?xindex>
+      %0 = tensor.splat %v[%n] : tensor<?xf32>
+      %z = tensor.insert %large into %y[%zero] : tensor<?xindex>
+      %1 = tensor.insert %v into %0[%zero] : tensor<?xf32>
+      %2 = arith.addf %1, %1 : tensor<?xf32>
+      return %2, %z : tensor<?xf32>, tensor<?xindex>
+    }"""
+    check(text, [np.array([3, 1]), np.float32(2)])
+    check(text.replace("?xindex", "2xindex"), [np.array([3, 1]), np.float32(2)])
+
+
+def test_forall_writes_one_copy_of_a_tensor_and_reads_another():
+    text = """
+    !T = tensor<8xi64>
+    func.func @main(%x: !T) -> (!T, !T) {
+      %y = arith.addi %x, %x : !T
+      %a, %b = scf.forall (%i) in (8) shared_outs(%written = %y, %read = %y) -> (!T, !T) {
+        %j = affine.apply affine_map<(i) -> (7 - i)>(%i)
+        %part = tensor.extract_slice %read[%j] [1] [1] : !T to tensor<1xi64>
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %part into %written[%i] [1] [1] : tensor<1xi64> into !T
+        }
+      }
+      return %a, %b : !T, !T
+    }"""
+    check(text, [np.arange(8)])
+
+
+def test_two_sums_of_f16_are_kept_in_f32():
+    text = """
+    !T = tensor<?xf16>
+    func.func @main(%x: !T, %zero: tensor<f16>) -> (tensor<f16>, tensor<f16>) {
+      %a, %b = linalg.reduce ins(%x, %x : !T, !T) outs(%zero, %zero : tensor<f16>, tensor<f16>) dimensions = [0]
+        (%p: f16, %q: f16, %sum: f16, %most: f16) {
+          %0 = arith.addf %p, %sum : f16
+          %1 = arith.maximumf %q, %most : f16
+          linalg.yield %0, %1 : f16, f16
+        }
+      return %a, %b : tensor<f16>, tensor<f16>
+    }"""
+    x = np.append(np.float16(2048), np.full(4096, 0.5, np.float16))
+    assert compiled(text)(x, np.float16(0)) == (4096, 2048)
