@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 
+from anyshape import pipeline
 from anyshape.dialects import parse
 from anyshape.dialects.functions import Function
 from anyshape.errors import CompileError
@@ -131,7 +133,17 @@ def fault(text):
     return None
 
 
-def shrunk(text):
+def compile_fault(text):
+    """The same for a whole compile."""
+    try:
+        with suppress(CompileError):
+            pipeline.build(parse(text))
+    except Exception as error:
+        return error
+    return None
+
+
+def shrunk(text, fault=fault):
     """Fewer lines with the same kind of fault."""
     lines, kind = text.splitlines(keepends=True), type(fault(text))
     for length in (16, 4, 2, 1):

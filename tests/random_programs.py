@@ -304,8 +304,11 @@ def random_case(seed, steps):
             written.append(Step("\n".join(w.lines), results))
         w.lines.clear()
     made = [result for step in written for result in step.results if result.name not in w.inputs]
-    used = set(
-        NAME.findall("\n".join(re.sub(r".*? = ", "", step.text.replace("tensor.dim %", "")) for step in written))
-    )
+    used = {
+        name
+        for step in written
+        for name in NAME.findall(step.text.replace("tensor.dim %", ""))
+        if name not in map(str, step.results)
+    }
     results = [x for x in made if x.name not in used or w.chance(0.15)] or made[-1:] or w.visible[:1]
     return Case(seed, tuple(written), w.inputs, tuple(results), tuple(w.functions))

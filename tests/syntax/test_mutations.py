@@ -1,15 +1,15 @@
 """Damaged text is accepted or gets a CompileError, and nothing else.
 
-The long mode: ANYSHAPE_MUTATIONS=100000 ANYSHAPE_SEED=1 pytest tests/syntax/test_mutations.py
+The long mode: ANYSHAPE_CASES=100000 ANYSHAPE_SEED=1 pytest tests/syntax/test_mutations.py
 """
 
-import os
 import random
 from contextlib import suppress
 from pathlib import Path
 
+import fuzzing
 import pytest
-from mutations import Mutator, fault, shrunk
+from mutations import Mutator, compile_fault, fault, shrunk
 
 from anyshape import CompileError
 from anyshape.dialects import parse
@@ -33,7 +33,13 @@ def seeds():
 
 def test_mutations():
     mutator = Mutator(list(seeds()))
-    generator = random.Random(int(os.environ.get("ANYSHAPE_SEED", "0")))
-    for _ in range(int(os.environ.get("ANYSHAPE_MUTATIONS", "1500"))):
-        if error := fault(text := mutator.mutant(generator)):
+    for seed in fuzzing.seeds(quick=1500):
+        if error := fault(text := mutator.mutant(random.Random(seed))):
             pytest.fail(f"{error!r} on:\n{shrunk(text)}")
+
+
+def test_mutations_through_the_compiler():
+    mutator = Mutator([text for text in seeds() if "memref" not in text])
+    for seed in fuzzing.seeds(quick=400):
+        if error := compile_fault(text := mutator.mutant(random.Random(seed))):
+            pytest.fail(f"{error!r} on:\n{shrunk(text, compile_fault)}")

@@ -89,6 +89,16 @@ _ROWS = [
         only_modules=True,
     ),
     Pass(
+        "linalg-fuse-elementwise-ops",
+        "resolve sizes, and compute each tensor that is not worth storing inside the linalg.generic that reads it",
+        "anyshape.dispatch.passes:fuse_elementwise",
+    ),
+    Pass(
+        "iree-dispatch-creation-form-dispatch-regions",
+        "resolve sizes, and wrap each group of ops that will be one kernel in a flow.dispatch.region",
+        "anyshape.dispatch.passes:form_dispatch_regions",
+    ),
+    Pass(
         "iree-dispatch-creation-clone-producers-into-dispatch-regions",
         "copy cheap producers into the dispatch regions that use them",
         "anyshape.dispatch.cloning:clone_into_dispatches",

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from math import prod
 
-from anyshape.dialects import arith
+from anyshape.dialects import arith, tensor
 from anyshape.dialects.functions import Function
 from anyshape.dispatch.folding import fold_constant
 from anyshape.dispatch.inlining import Draft, Inlining
@@ -45,6 +45,7 @@ def fuse_elementwise(root: Operation, remarks: Remarks | None = None) -> None:
         if function.is_declaration:
             continue
         lifter = Lifter(Shapes(function), trusts_indices=False)
+        _bypass_dims(function, lifter.shapes)
         pending = list(function.regions[0].blocks)
         while pending:
             block = pending.pop()
@@ -52,6 +53,17 @@ def fuse_elementwise(root: Operation, remarks: Remarks | None = None) -> None:
             pending += [inner for op in block if op not in fusible for region in op.regions for inner in region.blocks]
             _Fusion(lifter, block).run(list(fusible), remarks)
     apply_rules(root, RuleSet(), hoist=False)
+
+
+def _bypass_dims(function: Function, shapes: Shapes) -> None:
+    """A tensor need not be stored for the sake of its size."""
+    for dim in function.find(tensor.Dim):
+        if dim.source.op and is_liftable(dim.source.op) and arith.constant_value(dim.index) is not None:
+            builder = Builder.before(dim)
+            size = arith.as_value(builder, shapes.materialize(shapes.size(dim.result), builder))
+            if size is not dim.result:
+                dim.result.replace_uses(size)
+                dim.erase()
 
 
 class _Fusion:

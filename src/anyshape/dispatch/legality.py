@@ -2,6 +2,7 @@
 
 from anyshape.dialects import tensor
 from anyshape.dialects.builtin import Module
+from anyshape.dialects.functions import Function
 from anyshape.errors import CompileError
 from anyshape.formulas.lifting import is_liftable
 from anyshape.ir import Op, types
@@ -13,8 +14,13 @@ _FLOATS_AND_INDEX = (types.f16, types.bf16, types.f32, types.f64, types.index)
 def check_compilable(module: Module) -> None:
     if not any(function.is_public and not function.is_declaration for function in module.functions):
         raise CompileError("there is no public function to compile", module.location)
+    for function in module.functions:
+        check_function(function)
+
+
+def check_function(function: Function) -> None:
     accepted: set[Type] = set()
-    for op in (inner for function in module.functions for inner in function.walk()):
+    for op in function.walk():
         if not isinstance(op, Op):
             raise op.error("is of a dialect that cannot be compiled")
         if isinstance(op, tensor.Pad) and isinstance(op.result.type, TensorType) and not is_liftable(op):

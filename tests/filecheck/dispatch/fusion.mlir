@@ -1,0 +1,62 @@
+// RUN: anyshape-opt %s --linalg-fuse-elementwise-ops | filecheck %s
+// RUN: anyshape-opt %s --pass-pipeline="builtin.module(func.func(linalg-fuse-elementwise-ops))" | filecheck %s
+
+// CHECK-LABEL: func.func @producer_into_consumer
+// CHECK: cf.assert
+// CHECK: linalg.generic {{.*}} ins(%arg0, %arg1 :
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT: math.exp
+// CHECK-NEXT: arith.addf
+// CHECK-NOT: linalg.generic
+func.func @producer_into_consumer(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = math.exp %x : tensor<?xf32>
+  %1 = arith.addf %0, %y : tensor<?xf32>
+  return %1 : tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @through_a_slice_into_a_reduction
+// CHECK-NOT: tensor.extract_slice
+// CHECK: linalg.generic {{.*}}iterator_types = ["reduction"]} ins(%arg0
+// CHECK: math.exp
+// CHECK-NEXT: arith.addf
+// CHECK-NOT: linalg.generic
+func.func @through_a_slice_into_a_reduction(%x: tensor<20xf32>) -> tensor<f32> {
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %0 = math.exp %x : tensor<20xf32>
+  %1 = tensor.extract_slice %0[1] [8] [2] : tensor<20xf32> to tensor<8xf32>
+  %2 = linalg.reduce { arith.addf } ins(%1 : tensor<8xf32>) outs(%zero : tensor<f32>) dimensions = [0]
+  return %2 : tensor<f32>
+}
+
+// CHECK-LABEL: func.func @broadcast_would_repeat_work
+// CHECK: math.exp
+// CHECK-NEXT: linalg.yield
+// CHECK: linalg.generic
+// CHECK-NOT: math.exp
+// CHECK: arith.addf
+func.func @broadcast_would_repeat_work(%x: tensor<8xf32>, %y: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  %0 = math.exp %x : tensor<8xf32>
+  %1 = linalg.broadcast ins(%0 : tensor<8xf32>) outs(%y : tensor<4x8xf32>) dimensions = [0]
+  %2 = arith.addf %1, %y : tensor<4x8xf32>
+  return %2 : tensor<4x8xf32>
+}
+
+// CHECK-LABEL: func.func @producer_is_needed_whole
+// CHECK: math.exp
+// CHECK-NEXT: linalg.yield
+// CHECK-NOT: math.exp
+// CHECK: math.tanh
+func.func @producer_is_needed_whole(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
+  %0 = math.exp %x : tensor<?xf32>
+  %1 = math.tanh %0 : tensor<?xf32>
+  return %0, %1 : tensor<?xf32>, tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @buffers
+// CHECK-NEXT: linalg.exp
+// CHECK-NEXT: linalg.exp
+func.func @buffers(%x: memref<?xf32>, %y: memref<?xf32>) {
+  linalg.exp ins(%x : memref<?xf32>) outs(%y : memref<?xf32>)
+  linalg.exp ins(%y : memref<?xf32>) outs(%x : memref<?xf32>)
+  return
+}
