@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from anyshape.codegen.artifact import Artifact
+from anyshape.codegen.artifact import POSTPONED, Artifact
 from anyshape.errors import CompileError, Location
 from anyshape.runtime import files, linker, sources
+from anyshape.runtime.postponed import Postponed
 from anyshape.runtime.program import Program, checked_threads
 
 if TYPE_CHECKING:
@@ -33,8 +34,29 @@ def compile(
     `threads` defaults to the processors that this process may use. `shapes` fixes or bounds symbols, as in
     `{"batch_size": 1, "length": (1, 512)}`. `cpu` is a level such as "x86-64-v3", and defaults to this machine's own.
     """
+    return compile_observed(source, threads, shapes, cpu, cache, lambda phase: None)
+
+
+def compile_observed(
+    source: object,
+    threads: int | None,
+    shapes: Shapes | None,
+    cpu: str | None,
+    cache: bool,
+    observe: Callable[[str], None],
+) -> Program:
+    """`observe` is told the name of each phase as it starts."""
+
+    def whole(contents: bytes) -> Program:
+        import onnx
+
+        return Program(build(onnx.load_model_from_string(contents), shapes, cpu, cache), threads)
+
     checked_threads(threads)
-    return Program(build(source, shapes, cpu, cache), threads)
+    may_postpone = isinstance(source, str | os.PathLike) and sources.is_one_onnx_file(Path(source))
+    postponed = Postponed(Path(source), whole) if may_postpone and isinstance(source, str | os.PathLike) else None
+    artifact = build(source, shapes, cpu, cache, observe, may_postpone)
+    return Program(artifact, threads, whole=postponed if POSTPONED in artifact.faults else None)
 
 
 def load(path: str | os.PathLike[str], threads: int | None = None) -> Program:
@@ -59,15 +81,16 @@ def build(
     cpu: str | None,
     cache: bool,
     observe: Callable[[str], None] = lambda phase: None,
+    may_postpone: bool = False,
 ) -> Artifact:
     """`compile` without the loading, so also for a CPU other than this one."""
 
     def afresh() -> Artifact:
         from anyshape import pipeline
 
-        return pipeline.build(source, shapes=shapes, cpu=cpu, observe=observe)
+        return pipeline.build(source, shapes=shapes, cpu=cpu, observe=observe, may_postpone=may_postpone)
 
-    options = sorted((shapes or {}).items()), cpu or "host", linker.host()
+    options = sorted((shapes or {}).items()), cpu or "host", linker.host(), may_postpone
     if isinstance(source, str | os.PathLike):
         _refuse_what_is_no_model(path := os.fspath(source))
         return sources.build_file_once(path, options, afresh) if cache else afresh()

@@ -85,6 +85,7 @@ class Compile:
         self.source, self.bounds, self.observe = source, shapes, observe
         self.native, self.faults, self.weights = llvm.Module(Target.named(cpu or "host")), Faults(), Weights()
         self.probe = Probe()
+        self.may_postpone = False
         self.remarks: Remarks | None = None
 
     def phases(self) -> Iterator[tuple[str, object]]:
@@ -93,7 +94,7 @@ class Compile:
         yield "input", module
         self.observe("shapes")
         prepare(module)
-        described = resolve_shapes(module, self.bounds)
+        described = resolve_shapes(module, self.bounds, may_postpone=self.may_postpone)
         yield "shapes", module
         self.observe("dispatch")
         dispatch(module, self.remarks)
@@ -152,8 +153,13 @@ def emit(source: object, shapes: Bounds | None = None, cpu: str | None = None, o
 
 
 def build(
-    source: object, shapes: Bounds | None = None, cpu: str | None = None, observe: Observer = _ignore
+    source: object,
+    shapes: Bounds | None = None,
+    cpu: str | None = None,
+    observe: Observer = _ignore,
+    may_postpone: bool = False,
 ) -> Artifact:
     compile = Compile(source, shapes, cpu, observe)
+    compile.may_postpone = may_postpone
     compile.run()
     return compile.artifact()

@@ -76,7 +76,7 @@ def open_program(model: str, threads: int | None, shapes: api.Shapes | None, cac
             raise click.UsageError("--shape cannot change a program that is compiled already")
         return api.load(model, threads)
     with progress(model) as observe:
-        return Program(api.build(model, shapes, None, cache, observe), threads)
+        return api.compile_observed(model, threads, shapes, None, cache, observe)
 
 
 def chosen_function(program: Program, name: str | None) -> Function:

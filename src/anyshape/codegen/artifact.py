@@ -79,6 +79,10 @@ RUNTIME_FAULTS: dict[int, Fault] = {
 }
 
 
+POSTPONED = Fault("the code for these sizes has not been compiled")
+"""A program that has this fault is not whole: see `runtime.postponed`. It is never saved."""
+
+
 def literal(text: str) -> str:
     """The template whose message is exactly `text`."""
     return text.replace("{", "{{").replace("}", "}}")

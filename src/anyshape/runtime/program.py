@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
@@ -10,7 +10,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from anyshape.codegen.artifact import RUNTIME_FAULTS, Artifact, Fault, Signature, TensorSpec, allocate_weights
+from anyshape.codegen.artifact import (
+    POSTPONED,
+    RUNTIME_FAULTS,
+    Artifact,
+    Fault,
+    Signature,
+    TensorSpec,
+    allocate_weights,
+)
 from anyshape.codegen.support.limits import MOST_CREWS, MOST_THREADS
 from anyshape.errors import UNKNOWN, InputError
 from anyshape.runtime import files, linker, native
@@ -46,16 +54,24 @@ class Program:
     """Calling it calls the only public function, or `main`. `program["name"]` is any other.
 
     With `guard_pages`, which is for tests and is slow, every argument, result and scratch buffer ends at a page that
-    cannot be touched.
+    cannot be touched. `whole` gives the program that takes the calls which this one has postponed.
     """
 
     __slots__ = ("__call__", "__dict__", "__weakref__")
     __call__: Callable[..., Any]
 
-    def __init__(self, artifact: Artifact, threads: int | None = None, *, guard_pages: bool = False) -> None:
+    def __init__(
+        self,
+        artifact: Artifact,
+        threads: int | None = None,
+        *,
+        guard_pages: bool = False,
+        whole: Callable[[], "Program"] | None = None,
+    ) -> None:
         linker.require_runnable(artifact.machine)
         processors = usable_processors()
         self.artifact = artifact
+        self._whole = whole
         self._requested_threads = threads = checked_threads(threads)
         self.threads = min(threads or processors, MOST_THREADS)
         crews = max(1, min(processors // self.threads, MOST_CREWS))
@@ -64,7 +80,10 @@ class Program:
 
         def load(signature: Signature) -> Function:
             settings = native.Settings(weights.ctypes.data, signature.slots, self.threads, crews, guard_pages)
-            adapt, explain = partial(_adapt, signature, guard_pages), partial(_explain, artifact.faults)
+            adapt, explain = (
+                partial(_adapt, signature, guard_pages),
+                partial(_explain, artifact.faults, whole, signature.name),
+            )
             address = library.address(signature.symbol)
             return Function(
                 signature, native.new_entry(address, signature, settings, adapt, explain, (library, weights))
@@ -95,10 +114,13 @@ class Program:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file for `anyshape.load`. No reader ever sees half of it."""
-        files.write_atomically(Path(path), files.encode(self.artifact))
+        files.write_atomically(Path(path), self._encoded())
+
+    def _encoded(self) -> Iterable[files.Bytes]:
+        return files.encode((self._whole() if self._whole else self).artifact)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickle, (b"".join(files.encode(self.artifact)), self._requested_threads)
+        return _unpickle, (b"".join(self._encoded()), self._requested_threads)
 
     def __repr__(self) -> str:
         signatures = "; ".join(map(str, self.artifact.functions))
@@ -129,5 +151,15 @@ def _adapt(signature: Signature, guarded: bool, /, *positional: object, **named:
     return tuple(map(guarded_copy, arrays) if guarded else arrays)
 
 
-def _explain(faults: tuple[Fault, ...], fault: int, a: int, b: int, arrays: tuple[Array, ...]) -> NoReturn:
+def _explain(
+    faults: tuple[Fault, ...],
+    whole: Callable[[], Program] | None,
+    name: str,
+    fault: int,
+    a: int,
+    b: int,
+    arrays: tuple[Array, ...],
+) -> object:
+    if whole and fault >= 0 and faults[fault] == POSTPONED:
+        return whole()[name](*arrays)
     raise (faults[fault] if fault >= 0 else RUNTIME_FAULTS[fault]).error([array.shape for array in arrays], a, b)

@@ -55,6 +55,16 @@ def _identify(path: Path, options: object) -> tuple[str | None, dict[Path, objec
     return None, {}
 
 
+def is_one_onnx_file(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return (
+            path.suffix.lower() == ".onnx"
+            and path.is_file()
+            and not any(_external_files(files.mapped(path), path.parent))
+        )
+    return False
+
+
 def _stamp(path: Path) -> tuple[int, ...] | None:
     """Changes when the file does."""
     try:

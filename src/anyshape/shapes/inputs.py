@@ -16,6 +16,8 @@ INPUT_CHECK = "anyshape.input_check"
 """Marks an assert at entry. Its message is a template over the arguments' shapes: `{1}`, `{0[1]}`."""
 VERSION = "anyshape.version"
 """Marks a private copy of a public function, which gets that function's arguments: "fast" or "general"."""
+POSTPONED_WORK = "anyshape.postponed"
+"""The declared function that a general copy calls in place of its work, when that is left to be compiled later."""
 
 AXIS_LIMIT = 1 << 40
 """The longest axis of an argument. It leaves room to add sizes and scale them without a check."""

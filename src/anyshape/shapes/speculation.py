@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from anyshape.dialects import cf, func, functions, linalg, scf
 from anyshape.dialects.functions import Function
-from anyshape.ir import Builder, Mixed, Operation, Value, types
+from anyshape.ir import Block, Builder, Mixed, Operation, Region, Value, types
 from anyshape.ir.attributes import StringAttr
 from anyshape.shapes.analysis import Shape, Shapes
-from anyshape.shapes.inputs import VERSION, Origin
+from anyshape.shapes.inputs import POSTPONED_WORK, VERSION, Origin
 from anyshape.shapes.solver import Solver
 from anyshape.symbolic.conditions import (
     AllOf,
@@ -102,7 +102,24 @@ def _fails_only_for_huge_sizes(condition: Condition) -> bool:
 
 def copy_of(function: Function, inputs: dict[Symbol, Origin], version: str) -> tuple[Function, dict[Symbol, Origin]]:
     """A detached private copy, with the same symbols for its inputs."""
-    copy = function.clone()
+    return _as_version(function.clone(), inputs, version)
+
+
+def stand_in_for(
+    function: Function, inputs: dict[Symbol, Origin], version: str
+) -> tuple[Function, dict[Symbol, Origin]]:
+    """Like `copy_of`, but all that it does is call `POSTPONED_WORK`, which is declared for it."""
+    type, body = function.function_type, Block(function.function_type.inputs)
+    Builder.after(function).create(func.Func, sym_name=POSTPONED_WORK, sym_visibility="private", function_type=type)
+    builder = Builder(body, None, function.location)
+    work = builder.create(func.Call, callee=POSTPONED_WORK, arguments=body.arguments, outputs=type.results)
+    builder.create(func.Return, values=work.results)
+    return _as_version(
+        func.Func((), (), function.attributes.copy(), [Region(body)], function.location), inputs, version
+    )
+
+
+def _as_version(copy: Function, inputs: dict[Symbol, Origin], version: str) -> tuple[Function, dict[Symbol, Origin]]:
     copy.attributes |= {"sym_visibility": StringAttr("private"), VERSION: StringAttr(version)}
     return copy, {symbol: Origin(copy.body.arguments[value.index], axis) for symbol, (value, axis) in inputs.items()}
 

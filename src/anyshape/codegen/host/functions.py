@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from anyshape.codegen import abi, elements, llvm, scalar_ops
-from anyshape.codegen.artifact import Fault, literal
+from anyshape.codegen.artifact import POSTPONED, Fault, literal
 from anyshape.codegen.faults import Scalar, compute, reserve, return_if_failed
 from anyshape.codegen.host import control, memory, tensors
 from anyshape.codegen.host.state import Program, State, Values, View
@@ -19,7 +19,7 @@ from anyshape.ir.attributes import FloatAttr, IntegerAttr
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import TensorType
 from anyshape.shapes import Shapes
-from anyshape.shapes.inputs import is_input_check
+from anyshape.shapes.inputs import POSTPONED_WORK, is_input_check
 
 ENTROPY = "anyshape.entropy"
 """A function that models may declare, and that gives a new random i64 at each call."""
@@ -176,6 +176,10 @@ def _return(state: State, op: Operation, activation: Activation) -> None:
 
 
 def _call_declared(state: State, op: FunctionCall) -> None:
+    if op.callee == POSTPONED_WORK:
+        state.program.faults.fail_if(state.worker, state.f.value(True), POSTPONED)
+        control.Channel(state, op.results).receive(op.results)
+        return
     if op.callee != ENTROPY or op.operands or [elements.register_type(r.type) for r in op.results] != [I64]:
         raise op.error(f"calls @{op.callee}, which has no body")
     seed = state.words([state.f.value(0)])

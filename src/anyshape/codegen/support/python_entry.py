@@ -1,7 +1,7 @@
 """The built-in function through which Python calls a program: arrays in, no GIL while it runs, arrays out.
 
 It reads plain arrays itself. For anything else it calls `adapt(*args, **kwargs)`, which returns a tuple of plain
-arrays, and for a failure `explain(fault, a, b, arrays)`, which raises. `runtime.native` loads it.
+arrays, and for a failure `explain(fault, a, b, arrays)`, which raises or gives the results. `runtime.native` loads it.
 """
 
 from collections.abc import Iterator
@@ -166,7 +166,7 @@ def _call_plain(f: Function, pointer: Value, arguments: Value) -> None:
     with f.when(status.eq(abi.OK), likely=True):
         outcome.value = _wrap_results(f, pointer, results)
     with f.otherwise():
-        _raise(f, pointer, frame.pointer, arguments)
+        outcome.value = _explain(f, pointer, frame.pointer, arguments)
     contexts.release_results(f, results, plan["output_count"])
     with libc.locked(plan.address("lock")):
         frame["next"], plan["idle"] = plan["idle"], frame.pointer
@@ -203,17 +203,19 @@ def _check_signals(f: Function, pointer: Value) -> None:
     f.return_(raised)
 
 
-@routine(VOID, plan=PTR, context=PTR, arguments=PTR)
-def _raise(f: Function, pointer: Value, context_pointer: Value, arguments: Value) -> None:
+@routine(PTR, plan=PTR, context=PTR, arguments=PTR)
+def _explain(f: Function, pointer: Value, context_pointer: Value, arguments: Value) -> None:
     plan, context = _PLAN.at(pointer), state.CONTEXT.at(context_pointer)
     with f.when(py.error_occurred(f).ne(0)):
-        f.return_()
+        f.return_(0)
     arrays = py.new_tuple(f, plan["input_count"])
     with f.when(arrays.ne(0)):
         with _each_input(plan, arguments) as (index, _, array):
             py.incref(f, array.pointer)
             py.set_item(f, arrays, index, array.pointer)
-        py.call_function(f, plan["explain"], f.string("LLLN"), context["fault"], context["a"], context["b"], arrays)
+        details = context["fault"], context["a"], context["b"]
+        f.return_(py.call_function(f, plan["explain"], f.string("LLLN"), *details, arrays))
+    f.return_(0)
 
 
 @routine(PTR, plan=PTR, results=PTR)
