@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ from anyshape.rewrite.cse import cse
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
 from anyshape.schedule.weights import Weights
-from anyshape.shapes import resolve_shapes
+from anyshape.shapes import Shapes, resolve_shapes
 from anyshape.simplify import tensor_lowering, unused_operands
 from anyshape.simplify.generalize import TO_GENERIC
 from anyshape.simplify.inlining import inline
@@ -71,11 +72,15 @@ def prepare(module: Module) -> None:
     check_compilable(module)
 
 
-def dispatch(module: Module, remarks: Remarks | None = None) -> None:
+def dispatch(module: Module, remarks: Remarks | None = None) -> dict[str, Shapes]:
+    """Form the dispatches, and return the sizes in each function."""
     apply_rules(module, TO_GENERIC + RuleSet.of(unused_operands), hoist=False)
     cse(module)
-    fuse_elementwise(module, remarks)
-    form_dispatch_regions(module, remarks)
+    analyses = {function.sym_name: Shapes(function) for function in module.functions if not function.is_declaration}
+    for shapes in analyses.values():
+        fuse_elementwise(shapes, remarks)
+        form_dispatch_regions(shapes, remarks)
+    return analyses
 
 
 class Compile:
@@ -97,11 +102,11 @@ class Compile:
         described = resolve_shapes(module, self.bounds, may_postpone=self.may_postpone)
         yield "shapes", module
         self.observe("dispatch")
-        dispatch(module, self.remarks)
+        analyses = dispatch(module, self.remarks)
         yield "dispatch", module
         self.observe("llvm")
         functions = Functions(
-            module, Program(self.native, self.faults, Kernels(self.native, self.faults), self.weights, self.probe)
+            analyses, Program(self.native, self.faults, Kernels(self.native, self.faults), self.weights, self.probe)
         )
         signatures = []
         for function in module.functions:
@@ -125,6 +130,8 @@ class Compile:
     def blob(self) -> memoryview:
         blob = allocate_weights(self.weights.size)
         self.weights.write(blob)
+        self.weights = Weights()
+        gc.collect(0)  # The IR is all cycles. This frees it, and the weights as they were read, while LLVM works.
         return blob
 
     def artifact(self) -> Artifact:
@@ -161,5 +168,6 @@ def build(
 ) -> Artifact:
     compile = Compile(source, shapes, cpu, observe)
     compile.may_postpone = may_postpone
-    compile.run()
-    return compile.artifact()
+    with collector_paused():
+        compile.run()
+        return compile.artifact()

@@ -80,7 +80,7 @@ class Worker:
         """
         return SLOT.at(self._fields["slots"], index).pointer
 
-    def reserve(self, slot: Value, size: Value | int, fault: int = Failure.OUT_OF_MEMORY.value) -> Value:
+    def reserve(self, slot: Value, size: Value | int, fault: Value | int = Failure.OUT_OF_MEMORY.value) -> Value:
         """At least `size` bytes of unknown content in a slot or a result. Null if that failed: then return FAILED.
 
         `size` counts as unsigned, so -1 serves for one that overflowed. A failure records `fault`, which can give

@@ -33,26 +33,23 @@ from anyshape.formulas.nodes import (
 from anyshape.formulas.raising import raise_stage
 from anyshape.formulas.stages import Stage
 from anyshape.ir import Block, Builder, Operation, Value
-from anyshape.rewrite.driver import apply_rules
-from anyshape.rewrite.rules import RuleSet
+from anyshape.rewrite.dead import erase_dead_ops
 from anyshape.shapes import Shapes
 from anyshape.shapes.reshapes import reshape
 from anyshape.symbolic.sizes import Size
 
 
-def fuse_elementwise(root: Operation, remarks: Remarks | None = None) -> None:
-    for function in root.find(Function):
-        if function.is_declaration:
-            continue
-        lifter = Lifter(Shapes(function), trusts_indices=False)
-        _bypass_dims(function, lifter.shapes)
-        pending = list(function.regions[0].blocks)
-        while pending:
-            block = pending.pop()
-            fusible = {op: None for op in block if is_liftable(op)}
-            pending += [inner for op in block if op not in fusible for region in op.regions for inner in region.blocks]
-            _Fusion(lifter, block).run(list(fusible), remarks)
-    apply_rules(root, RuleSet(), hoist=False)
+def fuse_elementwise(shapes: Shapes, remarks: Remarks | None = None) -> None:
+    """Rewrite the function that `shapes` describes. It goes on describing it."""
+    function, lifter = shapes.function, Lifter(shapes, trusts_indices=False)
+    _bypass_dims(function, shapes)
+    pending = list(function.regions[0].blocks)
+    while pending:
+        block = pending.pop()
+        fusible = {op: None for op in block if is_liftable(op)}
+        pending += [inner for op in block if op not in fusible for region in op.regions for inner in region.blocks]
+        _Fusion(lifter, block).run(list(fusible), remarks)
+    erase_dead_ops(function)
 
 
 def _bypass_dims(function: Function, shapes: Shapes) -> None:

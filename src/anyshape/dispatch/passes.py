@@ -9,6 +9,7 @@ from anyshape.errors import CompileError
 from anyshape.ir import Operation
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
+from anyshape.shapes import Shapes
 from anyshape.shapes.resolve import resolve_function
 from anyshape.simplify import unused_operands
 from anyshape.simplify.generalize import TO_GENERIC
@@ -17,12 +18,12 @@ from anyshape.simplify.generalize import TO_GENERIC
 def fuse_elementwise(root: Operation) -> None:
     for function in _prepared(root):
         apply_rules(function, TO_GENERIC + RuleSet.of(unused_operands), hoist=False)
-        fusion.fuse_elementwise(function)
+        fusion.fuse_elementwise(Shapes(function))
 
 
 def form_dispatch_regions(root: Operation) -> None:
     for function in _prepared(root):
-        regions.form_dispatch_regions(function)
+        regions.form_dispatch_regions(Shapes(function))
 
 
 def _prepared(root: Operation) -> Iterator[Function]:

@@ -3,29 +3,23 @@
 from collections.abc import Iterator, Sequence
 
 from anyshape.dialects import arith, flow, linalg, tensor
-from anyshape.dialects.functions import Function
 from anyshape.dispatch.chains import Link, objection
 from anyshape.dispatch.cloning import clone_producers
 from anyshape.dispatch.remarks import Remarks
 from anyshape.formulas.lifting import Lifter, is_liftable, is_starting_value, written_with
 from anyshape.ir import Block, Builder, Operation, Value
 from anyshape.ir.types import TensorType
-from anyshape.rewrite.driver import apply_rules
-from anyshape.rewrite.rules import RuleSet
 from anyshape.shapes import Shapes
 
 Chain = list[Link]
 
 
-def form_dispatch_regions(root: Operation, remarks: Remarks | None = None) -> None:
-    for function in root.find(Function):
-        if function.is_declaration:
-            continue
-        lifter = Lifter(Shapes(function), trusts_indices=True)
-        for block in list(_host_blocks(function)):
-            for chain in _chains(block, lifter, remarks):
-                _wrap([link.results[0].op for link in chain], lifter.shapes)
-    apply_rules(root, RuleSet(), hoist=False)
+def form_dispatch_regions(shapes: Shapes, remarks: Remarks | None = None) -> None:
+    """Rewrite the function that `shapes` describes. It goes on describing it."""
+    lifter = Lifter(shapes, trusts_indices=True)
+    for block in list(_host_blocks(shapes.function)):
+        for chain in _chains(block, lifter, remarks):
+            _wrap([link.results[0].op for link in chain], shapes)
 
 
 def is_stage(op: Operation) -> bool:

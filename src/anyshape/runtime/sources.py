@@ -3,7 +3,8 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def _identify(path: Path, options: object) -> tuple[str | None, dict[Path, objec
         if path.is_file():
             stamps: dict[Path, object] = {path: _stamp(path)}
             contents, suffix = files.mapped(path), path.suffix.lower()
-            external = [] if suffix == ".mlir" else sorted(_external_files(contents, path.parent))
+            external = [] if suffix == ".mlir" else _external_files(path)
             stamps |= {file: _stamp(file) for file in external}
             digests = [files.digest([contents]), *(files.digest([files.mapped(file)]) for file in external)]
             return cache.key_of(suffix, digests, options), stamps
@@ -57,11 +58,7 @@ def _identify(path: Path, options: object) -> tuple[str | None, dict[Path, objec
 
 def is_one_onnx_file(path: Path) -> bool:
     with contextlib.suppress(OSError):
-        return (
-            path.suffix.lower() == ".onnx"
-            and path.is_file()
-            and not any(_external_files(files.mapped(path), path.parent))
-        )
+        return path.suffix.lower() == ".onnx" and path.is_file() and not _external_files(path)
     return False
 
 
@@ -74,14 +71,20 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def _external_files(model: memoryview, folder: Path) -> Iterator[Path]:
-    names = set()
+def _external_files(path: Path) -> list[Path]:
+    names = map(Path, sorted(_external_names(path, _stamp(path))))
+    inside = [path.parent / name for name in names if not name.is_absolute() and ".." not in name.parts]
+    return [file for file in inside if file.is_file()]
+
+
+@lru_cache(maxsize=1)
+def _external_names(path: Path, stamp: object) -> set[str]:
+    """Remembered, because this reads the whole file and a compile asks twice."""
+    model, names = files.mapped(path), set()
     for entry in _EXTERNAL_FILE.finditer(model):
         length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(entry[1]))
         names.add(os.fsdecode(bytes(model[entry.end() : entry.end() + length])))
-    for name in map(Path, names):
-        if not name.is_absolute() and ".." not in name.parts and (folder / name).is_file():
-            yield folder / name
+    return names
 
 
 def _moved(artifact: Artifact, old: str, new: str) -> Artifact:

@@ -8,7 +8,7 @@ from anyshape.dialects.functions import Function
 from anyshape.errors import Location
 from anyshape.ir import Builder, Operation, Value, types
 from anyshape.ir.attributes import UnitAttr
-from anyshape.ir.interfaces import is_dead
+from anyshape.rewrite.dead import erase_dead_ops
 from anyshape.shapes import messages
 from anyshape.shapes.analysis import has_ranks
 from anyshape.shapes.gathers import plain_reads, read_as_operands
@@ -32,9 +32,7 @@ class Resolver(Solver):
         """Make the edits that were put off, and erase what is dead after them."""
         for edit in reversed(self._edits):
             edit()
-        for op in reversed(list(self.function.walk())[1:]):
-            if is_dead(op) and not isinstance(op.parent, scf.InParallel):
-                op.erase()
+        erase_dead_ops(self.function)
 
     def check_limits(self) -> None:
         """Check what was taken for granted so far: that no input size, and no product of them, is absurdly large."""

@@ -1,6 +1,6 @@
 """Emits a function for each func: its ops in turn, its calls, and its results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from anyshape.codegen import abi, elements, llvm, scalar_ops
@@ -11,8 +11,7 @@ from anyshape.codegen.host.state import Program, State, Values, View
 from anyshape.codegen.kernels.launchers import SCRATCH_SLOT
 from anyshape.codegen.llvm import I32, I64, PTR
 from anyshape.dialects import arith, cf, flow, scf, tensor, util
-from anyshape.dialects.builtin import Module
-from anyshape.dialects.functions import FunctionCall
+from anyshape.dialects.functions import Function, FunctionCall
 from anyshape.formulas.lifting import RESHAPES
 from anyshape.ir import Block, Operation, Value
 from anyshape.ir.attributes import FloatAttr, IntegerAttr
@@ -46,16 +45,16 @@ class Export(NamedTuple):
 
 
 class Functions:
-    def __init__(self, module: Module, program: Program) -> None:
+    def __init__(self, analyses: Mapping[str, Shapes], program: Program) -> None:
         self._program = program
-        self._sources = {function.sym_name: function for function in module.functions}
+        self._analyses = analyses
         self._emitted: dict[str, llvm.Function] = {}
         self._open: set[str] = set()
         self._slots = SCRATCH_SLOT + 1
         self._is_recursive = False
 
     def export(self, name: str) -> Export:
-        body, symbol = self._function(name), f"anyshape_function_{list(self._sources).index(name)}"
+        body, symbol = self._function(name), f"anyshape_function_{list(self._analyses).index(name)}"
         f = abi.Entry(self._program.module, symbol).f
         f.return_(f.call(body, *f.arguments, SCRATCH_SLOT + 1))
         return Export(symbol, self._slots + _SLOTS_FOR_RECURSION * self._is_recursive)
@@ -63,13 +62,17 @@ class Functions:
     def _function(self, name: str) -> llvm.Function:
         if name in self._emitted:
             return self._emitted[name]
-        source = self._sources[name]
+        source = self._analyses[name].function
         ops = source.body.ops()
         has_loops = any(isinstance(op, scf.For | scf.While) for op in source.walk())
-        activation = Activation(self._program.module, is_cold=len(ops) > _MOST_OPS_OPTIMIZED and not has_loops)
+        activation = Activation(
+            self._program.module,
+            is_cold=len(ops) + len(source.body.arguments) + len(ops[-1].operands) * 4 > _MOST_OPS_OPTIMIZED
+            and not has_loops,
+        )
         self._emitted[name] = activation.f
         self._open.add(name)
-        state = State(self._program, Values(Shapes(source)), activation.worker, activation.first_slot)
+        state = State(self._program, Values(self._analyses[name]), activation.worker, activation.first_slot)
         for argument in source.body.arguments:
             sizes = [activation.argument_size(argument.index, axis) for axis in range(_rank(argument))]
             data = activation.argument_data(argument.index)
@@ -78,15 +81,23 @@ class Functions:
                 state.views[argument] = View(data, memory.dense_strides(state, argument))
             else:
                 _load_scalar(state, argument, data)
-        self.block(state, source.body)
-        _return(state, source.body.terminator, activation)
+        if choice := _choice_of_callee(source, self._analyses.keys() - self._open):
+            self._emit(state, ops[:-2])
+            self._forward(state, choice, activation)
+        else:
+            self.block(state, source.body)
+            _return(state, source.body.terminator, activation)
         self._open.remove(name)
         self._slots += max(len(state.slots.sizes), _LEAST_SLOTS_PER_CALL)
         return activation.f
 
     def block(self, state: State, block: Block) -> None:
+        self._emit(state, block.ops()[:-1])
+        self._program.probe.before(block.terminator)
+
+    def _emit(self, state: State, ops: Sequence[Operation]) -> None:
         state.slots.release_after(None)
-        for op in block.ops()[:-1]:
+        for op in ops:
             self._program.probe.before(op)
             if emit := _EMITTERS.get(type(op)):
                 emit(state, op)
@@ -99,11 +110,18 @@ class Functions:
             else:
                 raise op.error("cannot be compiled")
             state.slots.release_after(op)
-        self._program.probe.before(block.terminator)
+
+    def _forward(self, state: State, choice: scf.If, activation: Activation) -> None:
+        """Each callee has this function's signature, so it takes the arguments and the results' places as they are."""
+        f = state.f
+        for block, branch in zip(choice.branches, (f.when(state.scalar(choice.condition)), f.otherwise())):
+            assert isinstance(call := block.first, FunctionCall)
+            with branch:
+                f.return_(f.call(self._function(call.callee), *activation.f.arguments))
 
     def _call(self, state: State, op: FunctionCall) -> None:
         f = state.f
-        if self._sources[op.callee].is_declaration:
+        if op.callee not in self._analyses:
             return _call_declared(state, op)
         temporary: list[int] = []
         arguments, results = (f.stack(max(len(op.operands), len(op.results), 1) * abi.RESULT.bytes) for _ in range(2))
@@ -136,6 +154,23 @@ class Functions:
         for slot in temporary:
             state.slots.release(slot)
         return None
+
+
+def _choice_of_callee(function: Function, callees: Container[str]) -> scf.If | None:
+    """The branch that ends a function which only passes its arguments to one of two `callees`."""
+    exit = function.body.terminator
+    if not (
+        isinstance(choice := exit.previous, scf.If) and exit.operands == choice.results and len(choice.branches) == 2
+    ):
+        return None
+    for block in choice.branches:
+        call, *rest = block.ops()
+        is_call = (
+            isinstance(call, FunctionCall) and call.callee in callees and list(call.operands) == function.body.arguments
+        )
+        if not (is_call and [op.operands for op in rest] == [call.results]):
+            return None
+    return choice
 
 
 def _rank(value: Value) -> int:

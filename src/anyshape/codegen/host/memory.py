@@ -5,7 +5,7 @@ from math import prod
 
 from anyshape.codegen import abi, elements, llvm
 from anyshape.codegen.artifact import Fault
-from anyshape.codegen.faults import reserve, return_if_failed
+from anyshape.codegen.faults import return_if_failed
 from anyshape.codegen.host.state import State, View
 from anyshape.codegen.sizes import checked_product
 from anyshape.dispatch.chains import Link
@@ -42,7 +42,10 @@ def allocate(state: State, like: Value) -> tuple[int, View]:
     slot = state.slots.acquire(prod(state.shapes.shape(like)) * element_bytes(like), is_returned(like))
     source = like.op or like.defining_block.op
     fault = state.program.faults.number(Fault("cannot allocate {a} bytes", source.location if source else UNKNOWN))
-    data = reserve(state.worker, state.slot(slot), size_in_bytes(state, like), fault)
+    arguments = state.worker.pointer, state.local(state.first_slot) + slot, size_in_bytes(state, like), fault
+    data = state.f.call(state.program.reserve, *arguments)
+    with state.f.when(data.eq(0), likely=False):
+        state.f.return_(abi.FAILED)
     return slot, View(data, dense_strides(state, like))
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from anyshape.codegen import abi, elements, llvm
 from anyshape.codegen.faults import Faults, Scalar, bad_division
 from anyshape.codegen.kernels.library import Kernels, Launch
-from anyshape.codegen.llvm import I64, Function
+from anyshape.codegen.llvm import I64, PTR, Function
 from anyshape.codegen.sizes import Sizes
 from anyshape.dispatch.chains import Link
 from anyshape.formulas.nodes import Source
@@ -57,6 +58,15 @@ class Program:
     kernels: Kernels
     weights: Weights
     probe: Probe
+
+    @cached_property
+    def reserve(self) -> Function:
+        """`Worker.reserve` for a slot's number. Emitted once, since a model has hundreds of tensors."""
+        f = self.module.function("reserve", PTR, {"worker": PTR, "slot": I64, "size": I64, "fault": I64})
+        pointer, slot, size, fault = f.arguments
+        worker = abi.Worker(pointer)
+        f.return_(worker.reserve(worker.slot(slot), size, fault))
+        return f
 
 
 @dataclass
