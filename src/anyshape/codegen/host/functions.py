@@ -115,7 +115,8 @@ class Functions:
         """Each callee has this function's signature, so it takes the arguments and the results' places as they are."""
         f = state.f
         for block, branch in zip(choice.branches, (f.when(state.scalar(choice.condition)), f.otherwise())):
-            assert isinstance(call := block.first, FunctionCall)
+            call = block.first
+            assert isinstance(call, FunctionCall)
             with branch:
                 f.return_(f.call(self._function(call.callee), *activation.f.arguments))
 
