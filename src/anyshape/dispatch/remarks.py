@@ -8,6 +8,7 @@ from typing import NamedTuple
 from anyshape.dispatch.chains import Link, objection
 from anyshape.dispatch.inlining import Draft
 from anyshape.errors import Location
+from anyshape.formulas.nodes import Literal, Source, loads_in
 from anyshape.ir import Operation, Value
 
 
@@ -32,7 +33,7 @@ class Remarks:
     """For each stage."""
     boundaries: dict[Value, Boundary] = field(default_factory=dict)
     """For the first result of each chain's last stage."""
-    _unwritten: dict[Value, list[Origin]] = field(default_factory=dict)
+    _unwritten: dict[Source, list[Origin]] = field(default_factory=dict)
 
     @contextmanager
     def writing(self, draft: Draft) -> Iterator[None]:
@@ -41,17 +42,18 @@ class Remarks:
         assert replaced is not None and replaced.block is not None
         previous = replaced.previous
         yield
-        taken = [load.source for load in reversed(draft.inlined) if isinstance(load.source, Value)]
-        origins = [origin for load in draft.loads if isinstance(load.source, Value) for origin in self._of(load.source)]
+        # Equal fills were merged, so the place of one that is left says nothing about this stage.
+        inlined = [load.source for load, formula in reversed(draft.inlined.items()) if not isinstance(formula, Literal)]
+        taken = [source for source in inlined if isinstance(source, Value)]
+        origins = [
+            origin for load in loads_in(draft.finished().formulas) for origin in self._unwritten.get(load.source, ())
+        ]
         origins += [Origin(value.op.name, value.op.location) for value in (*taken, *draft.results) if value.op]
         op = previous.next if previous else replaced.block.first
         if op is replaced:  # Its readers go straight to the tensor that it would have copied.
             self._unwritten |= dict.fromkeys(draft.results, origins)
         while op is not None and op is not replaced:
             self.origins[op], op = list(dict.fromkeys(origins)), op.next
-
-    def _of(self, value: Value) -> Sequence[Origin]:
-        return self._unwritten.get(value, ())
 
     def note_reader(self, chains: Iterable[Sequence[Link]], op: Operation) -> None:
         """`op` reads each of `chains`, which ends there unless `op` joins it."""

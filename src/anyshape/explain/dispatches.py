@@ -13,8 +13,11 @@ from anyshape.explain.timing import Cost, Timing, total
 from anyshape.formulas.indices import Loop
 from anyshape.formulas.lifting import VIEWS
 from anyshape.formulas.nodes import Apply, Choose, Load, Node, postorder
+from anyshape.formulas.stages import is_constant
 from anyshape.ir import Operation, Value
+from anyshape.schedule.buffers import is_returned
 from anyshape.schedule.steps import Nest, Product, Step
+from anyshape.shapes import Shapes
 from anyshape.symbolic.sizes import Size, substitute
 
 
@@ -29,6 +32,13 @@ class StepText(NamedTuple):
         return f"{self.kind}[{self.columns}{' / ' * bool(self.reduced)}{self.reduced}]"
 
 
+class Fused(NamedTuple):
+    """The ops that went into a dispatch from one node or one line of the model."""
+
+    place: str
+    ops: str
+
+
 class Description(NamedTuple):
     """What equal launches have in common."""
 
@@ -36,7 +46,7 @@ class Description(NamedTuple):
     rows: str
     """The loops that the steps share."""
     steps: tuple[StepText, ...]
-    scratch: tuple[str, ...]
+    scratch: tuple[Size, ...]
     """The bytes per row of each part."""
     reads: tuple[str, ...]
     writes: tuple[str, ...]
@@ -49,9 +59,9 @@ class Kind:
     """The launches in one function that run the same kernel on the same shapes."""
 
     description: Description
-    origins: Sequence[Origin]
-    """Of the first."""
     sites: list[Site] = field(default_factory=list)
+    origins: list[list[Fused]] = field(default_factory=list)
+    """For each site."""
     cost: Cost = field(default_factory=Cost)
     """Of all of them."""
 
@@ -64,46 +74,51 @@ def kinds_of(sites: Sequence[Site], remarks: Remarks, timing: Timing | None) -> 
     kinds: dict[object, Kind] = {}
     for site in sites:
         description = _describe(site, remarks)
-        if (key := (id(site.values), site.launch.function, description)) not in kinds:
-            kinds[key] = Kind(description, origins_of(site, remarks))
+        if (key := (site.launch.function, description)) not in kinds:
+            kinds[key] = Kind(description)
         kinds[key].sites.append(site)
-    for kind in kinds.values() if timing else ():
-        kind.cost = total(timing.costs[site] for site in kind.sites) if timing else Cost()
+        kinds[key].origins.append(_origins(site, remarks))
+        if timing:
+            kinds[key].cost = total([kinds[key].cost, timing.costs[site]])
     return list(kinds.values())
 
 
-def origins_of(site: Site, remarks: Remarks) -> list[Origin]:
+def _origins(site: Site, remarks: Remarks) -> list[Fused]:
     stages = [
         result.op for link in site.links for result in link.results[:1] if isinstance(result, Value) and result.op
     ]
     found = (origin for op in stages or [site.op] for origin in remarks.origins.get(op, [Origin(op.name, op.location)]))
-    return list(dict.fromkeys(found))
+    by_place: dict[str, list[str]] = {}
+    for op, (_, line, _, name) in sorted(dict.fromkeys(found), key=lambda origin: origin.location.line):
+        by_place.setdefault(name or (f"line {line}" if line else "unknown"), []).append(op)
+    return [Fused(place, _counted(ops)) for place, ops in by_place.items()]
 
 
-def tensor_text(site: Site, tensor: Value) -> str:
-    return f"{tensor.type.element}[{', '.join(map(str, site.values.shapes.shape(tensor)))}]"
+def tensor_text(shapes: Shapes, tensor: Value) -> str:
+    return f"{tensor.type.element}[{', '.join(map(str, shapes.shape(tensor)))}]"
+
+
+def _read_text(site: Site, tensor: Value) -> str:
+    return "constant " * is_constant(tensor) + tensor_text(site.values.shapes, tensor)
 
 
 def _describe(site: Site, remarks: Remarks) -> Description:
     kernel, sizes = site.launch.kernel, {parameter: size for size, parameter in site.launch.sizes.items()}
 
-    def text(size: Size) -> str:
-        return str(substitute(size, sizes))
-
     def extents(loops: Sequence[Loop]) -> str:
-        return ", ".join(text(loop.extent) for loop in loops)
+        return ", ".join(str(substitute(loop.extent, sizes)) for loop in loops)
 
     steps = tuple(
-        StepText(_kind(step), extents(step.columns), extents(step.reduced), _ops(step.values), _method(step))
+        StepText(_kind(step), extents(step.columns), extents(step.reduced), _ops(step), _method(step))
         for step in kernel.steps
     )
     return Description(
         "copy" if site.is_copy else _counted(step.kind for step in steps),
         extents(kernel.steps[0].rows),
         steps,
-        tuple(map(text, kernel.scratch_widths)),
-        tuple(tensor_text(site, tensor) for tensor in site.reads),
-        tuple(tensor_text(site, tensor) for tensor in site.writes),
+        tuple(substitute(width, sizes) for width in kernel.scratch_widths),
+        tuple(_read_text(site, tensor) for tensor in site.reads),
+        tuple(tensor_text(site.values.shapes, tensor) for tensor in site.writes),
         _ending(site, remarks),
     )
 
@@ -114,7 +129,7 @@ def _kind(step: Step) -> str:
 
 def _method(step: Step) -> str:
     if isinstance(step, Product):
-        packing = f", weights packed as {step.inputs[1].type}" if step.is_packed else ""
+        packing = f", weights packed as {step.right.type}" if step.is_packed else ""
         return f"register tiles of {step.height} by {step.width}{packing}"
     if not isinstance(step, Nest):
         return "blocks transposed in registers"
@@ -124,13 +139,14 @@ def _method(step: Step) -> str:
     return f"vectors along the {along}"
 
 
-def _ops(formulas: Sequence[Node]) -> str:
+def _ops(step: Step) -> str:
     def name(node: Node) -> str | None:
         if isinstance(node, Apply):
             return node.kind.name.partition(".")[2]
         return "branch" if isinstance(node, Choose) else "gather" if isinstance(node, Load) and node.children else None
 
-    return _counted(filter(None, map(name, postorder(formulas))))
+    ops = _counted(filter(None, map(name, postorder(step.values))))
+    return ", then ".join(filter(None, ["sums of products" * isinstance(step, Product), ops])) or "a copy"
 
 
 def _counted(names: Iterable[str]) -> str:
@@ -151,7 +167,7 @@ def _ending(site: Site, remarks: Remarks) -> str:
 
 
 def _need(reader: Operation) -> str:
-    if isinstance(reader, FunctionReturn):
+    if isinstance(reader, FunctionReturn) or (isinstance(reader, VIEWS) and is_returned(reader.results[0])):
         return "The function returns its result."
     if isinstance(reader, VIEWS):
         return f"Its result is stored so that {reader.name} can view it whole."

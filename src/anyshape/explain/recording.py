@@ -10,9 +10,10 @@ from anyshape.codegen.host.memory import tensors_among
 from anyshape.codegen.host.state import Probe, State, Values, View
 from anyshape.codegen.kernels.library import Launch
 from anyshape.codegen.support.libc import nanoseconds
-from anyshape.dialects import arith, flow
+from anyshape.dialects import arith, flow, tensor
 from anyshape.dispatch.chains import Link
 from anyshape.formulas.indices import points
+from anyshape.formulas.lifting import RESHAPES
 from anyshape.formulas.nodes import Apply, Source, postorder
 from anyshape.formulas.stages import Stage
 from anyshape.ir import Operation, Value
@@ -45,7 +46,9 @@ class Site:
 
     @property
     def writes(self) -> list[Value]:
-        return [] if self.is_copy and self.op.regions else tensors_among(self.op.results)
+        """A copy that only passes a tensor to a call, a loop or the caller makes no new value."""
+        makes_values = isinstance(self.op, (flow.DispatchRegion, tensor.Insert, tensor.InsertSlice, *RESHAPES))
+        return tensors_among(self.op.results) if makes_values else []
 
 
 class Recorder(Probe):

@@ -1,27 +1,48 @@
 """Compiles a model under observation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from anyshape import pipeline
+from anyshape.codegen.host.state import Values
 from anyshape.dialects.builtin import Module
 from anyshape.dispatch.remarks import Remarks
 from anyshape.explain.dispatches import Kind, kinds_of
-from anyshape.explain.recording import Recorder
+from anyshape.explain.recording import Recorder, Site
 from anyshape.explain.timing import Timing, measure
+from anyshape.ir import Operation
+from anyshape.ir.attributes import StringAttr
 from anyshape.ir.collector import collector_paused
 from anyshape.runtime.arguments import Array
 from anyshape.runtime.program import Function
+from anyshape.shapes.inputs import VERSION
 from anyshape.shapes.report import Report, report
 from anyshape.syntax import print_ir
 
 _LARGEST_PRINTED_CONSTANT = 16
 
 
-class Phase(NamedTuple):
-    name: str
-    text: str
+class Body(NamedTuple):
+    """A compiled function that launches kernels."""
+
+    values: Values
+    sites: Sequence[Site]
+    kinds: Sequence[Kind]
+
+    @property
+    def name(self) -> str:
+        return self.values.shapes.function.sym_name
+
+    @property
+    def has_run(self) -> bool:
+        return any(kind.cost.launches for kind in self.kinds)
+
+    @property
+    def is_idle_fallback(self) -> bool:
+        """Whether it is the copy for inputs that break the fast path's assumptions, and no such inputs were given."""
+        version = self.values.shapes.function.attributes.get(VERSION)
+        return isinstance(version, StringAttr) and version.value == "general" and not self.has_run
 
 
 class Study:
@@ -30,28 +51,34 @@ class Study:
     def __init__(
         self, source: object, shapes: pipeline.Bounds | None, observe: pipeline.Observer, is_timed: bool
     ) -> None:
-        self._source, self._bounds = source, shapes
         self.compile = pipeline.Compile(source, shapes, None, observe)
-        self.compile.probe = self.recorder = Recorder(is_timed)
-        self.compile.remarks = self.remarks = Remarks()
+        self.compile.probe = self._recorder = Recorder(is_timed)
+        self.compile.remarks = self._remarks = Remarks()
         self.timing: Timing | None = None
-        self.arguments: Mapping[str, Array] = {}
+        self.arguments: Sequence[Array] = ()
+        self.phases: dict[str, str] = {}
+        """The program's text after each."""
         with collector_paused():
-            self.phases = [Phase(name, _text(outcome)) for name, outcome in self.compile.phases()]
+            for phase, outcome in self.compile.phases():
+                if isinstance(outcome, Module):
+                    if not self.phases:
+                        self._input = outcome.clone()
+                    outcome = print_ir(outcome, elide_above=_LARGEST_PRINTED_CONSTANT)
+                self.phases[phase] = str(outcome)
 
     def time(self, function: Function, arguments: Sequence[Array], seconds: float) -> None:
         """`function` is from a program of `compile.artifact()`."""
-        self.timing = measure(partial(function, *arguments), self.recorder.sites, seconds)
-        self.arguments = {spec.name: array for spec, array in zip(function.inputs, arguments)}
+        self.timing = measure(partial(function, *arguments), self._recorder.sites, seconds)
+        self.arguments = arguments
 
-    def kinds(self) -> list[Kind]:
-        return kinds_of(self.recorder.sites, self.remarks, self.timing)
+    def bodies(self) -> list[Body]:
+        by_function: dict[Operation, list[Site]] = {}
+        for site in self._recorder.sites:
+            by_function.setdefault(site.values.shapes.function, []).append(site)
+        return [
+            Body(sites[0].values, sites, kinds_of(sites, self._remarks, self.timing)) for sites in by_function.values()
+        ]
 
     def shape_reports(self) -> list[Report]:
-        module = pipeline.read(self._source)
-        pipeline.prepare(module)
-        return report(module, self._bounds)
-
-
-def _text(outcome: object) -> str:
-    return print_ir(outcome, elide_above=_LARGEST_PRINTED_CONSTANT) if isinstance(outcome, Module) else str(outcome)
+        pipeline.prepare(module := self._input.clone())
+        return report(module, self.compile.bounds)

@@ -6,7 +6,8 @@ from anyshape.explain.study import Study
 
 def dispatch_table(study: Study) -> str:
     """A line for each kind of launch in program order. If there are times, only for those that ran."""
-    timing, kinds = study.timing, study.kinds()
+    timing = study.timing
+    kinds = [kind for body in study.bodies() if not body.is_idle_fallback for kind in body.kinds]
     rows = [["#", "count", *(["us each", "us in all", "share", "GFLOP/s"] if timing else []), "[shared loops] steps"]]
     in_kernels = sum(kind.cost.seconds for kind in kinds)
     for kind in kinds:
@@ -19,9 +20,8 @@ def dispatch_table(study: Study) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
     if timing:
-        lines.append(
-            f"{timing.seconds * 1e6:.1f} us a call, {in_kernels * 1e6:.1f} us in kernels (medians of {timing.calls} calls)"
-        )
+        totals = f"{timing.seconds * 1e6:.1f} us a call, {in_kernels * 1e6:.1f} us in kernels"
+        lines.append(f"{totals} (medians of {timing.calls} calls)")
     return "\n".join(lines)
 
 
