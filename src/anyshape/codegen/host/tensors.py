@@ -60,7 +60,9 @@ def from_elements(state: State, op: tensor.FromElements) -> None:
 
 def dim(state: State, op: tensor.Dim) -> None:
     axis, size = state.scalar(op.index), state.f.value(0)
-    for position, candidate in enumerate(state.shape(op.source)):
+    # The analysis takes the entry checks to hold, so those must see an argument's sizes as they really are.
+    given = state.values.axes.get(op.source)
+    for position, candidate in enumerate(state.shape(op.source) if given is None else map(state.local, given)):
         size = axis.eq(position).select(candidate, size)
     state.values.scalars[op.result] = Scalar(size)
 
