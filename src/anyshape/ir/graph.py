@@ -268,7 +268,7 @@ class Block:
         if self._numbered:
             low = previous._order if previous else (before._order - 2 if before else 0)
             high = before._order if before else low + 2
-            op._order = (low + high) / 2
+            op._order = low + min((high - low) / 2, 2**-16)  # Most of the gap is left for the ops that follow.
             self._numbered = low < op._order < high
 
     def number(self) -> None:
