@@ -15,15 +15,16 @@ from anyshape.dialects import affine, arith, math
 from anyshape.ir import Operation, types
 from anyshape.ir.numbers import width_of, wrap_integer
 from anyshape.ir.types import IntegerType, Type
+from anyshape.shapes.limits import exact_parts
 from anyshape.symbolic import intervals
-from anyshape.symbolic.conditions import Condition, all_of, any_of, at_most, equal, less, negate, unequal
+from anyshape.symbolic.conditions import Condition, Predicate, all_of, any_of, at_most, equal, less, negate, unequal
 from anyshape.symbolic.facts import Facts
 from anyshape.symbolic.polynomials import Node, floor_divide, modulo
 from anyshape.symbolic.sizes import Expr, Select, Size, Symbol, exact_quotient, maximum, minimum, select, terms_of
 
 INT64 = (-(1 << 63), (1 << 63) - 1)
-HEAVIEST = 200
-"""A longer expression is given a symbol of its own, which bounds the work and the recursion on any one size."""
+_HEAVIEST, _DEEPEST = 200, 12
+"""A longer or deeper expression is given a symbol of its own, which bounds the work and the recursion on any one size."""
 _MODEST_SCALE, _MODEST_POWER = 1 << 24, 3
 
 AffineOp = affine.MapOp | affine.LinearizeIndex | affine.DelinearizeIndex
@@ -50,7 +51,7 @@ def range_of(type: Type) -> tuple[int, int]:
 
 
 def is_light(node: Size | Condition) -> bool:
-    return not isinstance(node, Node) or node.weight <= HEAVIEST
+    return not isinstance(node, Node) or (node.weight <= _HEAVIEST and node.depth <= _DEEPEST)
 
 
 class Integers:
@@ -97,10 +98,17 @@ class Integers:
         try:
             if not wraps(op) and not all(map(self.make_exact, sizes)):
                 raise Inexpressible
+            if isinstance(op, arith.Select) and self._may_discard_a_bad_division(*operands):
+                raise Inexpressible
             results = self._affine(op, sizes) if isinstance(op, AffineOp) else [self._arith(op, sizes)]
             return [(self._wrapped(size, op.results[0].type.element), defined) for size in results]
         except Inexpressible:
             return [(None, defined)] * len(op.results)
+
+    def _may_discard_a_bad_division(self, condition: Integer, *choices: Integer) -> bool:
+        """Computing a size uses each of its symbols, so none may stand for a value that the program might not use."""
+        is_risky = any(defined is not True and not self.is_from_inputs(size) for size, defined in choices)
+        return is_risky and isinstance(self.truth(condition.size), Predicate)
 
     def _defined(self, op: Operation, operands: Sequence[Integer]) -> Condition:
         if isinstance(op, arith.Select):
@@ -126,6 +134,8 @@ class Integers:
         size = self.facts.simplify(size)
         if not isinstance(size, Expr):
             return wrap_integer(size, type)
+        if not all(self.fits(part) for part in exact_parts(size) if isinstance(part, int)):
+            raise Inexpressible
         low, high = range_of(type)
         if width_of(type) == 64 and all(abs(scale) <= high for scale in size.terms.values()):
             return size

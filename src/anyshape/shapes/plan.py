@@ -38,7 +38,7 @@ class Plan(NamedTuple):
 
 def plans(module: Module, bounds: Bounds | None) -> Iterator[Plan]:
     """One for each function that is made of structured control flow."""
-    functions = [function for function in module.functions if _is_structured(function)]
+    functions = [function for function in module.functions if is_structured(function)]
     inputs = [input_symbols(function) for function in functions]
     known = {name for pair in zip(functions, inputs) for name, _ in _named_sizes(*pair)}
     if unknown := [name for name in bounds or {} if name not in known]:
@@ -48,10 +48,10 @@ def plans(module: Module, bounds: Bounds | None) -> Iterator[Plan]:
         choices = f"its dynamic sizes are {', '.join(dynamic)}" if dynamic else "it has no dynamic sizes"
         raise CompileError(f"the model has no size named {unknown[0]}: {choices}")
     for function, symbols in zip(functions, inputs):
-        yield _plan(function, symbols, [*_bounded(function, symbols, bounds or {})])
+        yield plan_for(function, symbols, [*_bounded(function, symbols, bounds or {})])
 
 
-def _is_structured(function: Function) -> bool:
+def is_structured(function: Function) -> bool:
     regions = (region for op in function.walk() for region in op.regions)
     return not function.is_declaration and all(len(region.blocks) <= 1 for region in regions)
 
@@ -82,7 +82,7 @@ def _bounded(function: Function, inputs: dict[Symbol, Origin], bounds: Bounds) -
             yield Requirement(condition, function, "")
 
 
-def _plan(function: Function, inputs: dict[Symbol, Origin], given: list[Requirement]) -> Plan:
+def plan_for(function: Function, inputs: dict[Symbol, Origin], given: list[Requirement]) -> Plan:
     survey = Survey(function, inputs)
     with explained(function, inputs, given):
         survey.solve(given)

@@ -54,6 +54,7 @@ from anyshape.symbolic.sizes import Select, maximum, minimum, rebuild, substitut
 _KEPT = 16
 """How many relations are kept for one atom. Forgetting is sound, and keeps the work for each fact bounded."""
 _NESTED_CASES = 2
+_HEAVIEST_CASE = 32
 _LIGHT = 5
 """The heaviest fact that is carried through a substitution while splitting into cases."""
 
@@ -356,7 +357,7 @@ class Facts:
 
     def _under(self, premise: Condition, claim: Condition) -> Condition:
         """`claim` as it simplifies where `premise` holds."""
-        if self._cases_open >= _NESTED_CASES:
+        if self._cases_open >= _NESTED_CASES or (isinstance(claim, Node) and claim.weight > _HEAVIEST_CASE):
             return claim
         self._cases_open += 1
         try:

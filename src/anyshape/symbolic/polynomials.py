@@ -55,6 +55,10 @@ class Node:
         return 1 + sum(child.weight for child in self.children)
 
     @cached_property
+    def depth(self) -> int:
+        return 1 + max((child.depth for child in self.children), default=0)
+
+    @cached_property
     def key(self) -> tuple[Any, ...]:
         """A total order that depends only on the order in which symbols were made."""
         return self.precedence, *map(sort_key, self.parts)
