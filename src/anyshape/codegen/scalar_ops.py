@@ -16,6 +16,8 @@ from anyshape.ir import Operation
 from anyshape.ir.types import Type
 
 _IndexArithmetic = affine.MapOp | affine.LinearizeIndex | affine.DelinearizeIndex
+_WITH_OWN_INSTRUCTIONS = (math.Exp, math.Exp2, arith.MaximumF)
+"""AVX-512 helps with these, but only one register at a time."""
 
 
 class Lowered(NamedTuple):
@@ -38,6 +40,13 @@ def lower(f: llvm.Function, op: Operation, operands: Sequence[Value]) -> Lowered
     lanes = max([operand.type.lanes for operand in operands], default=1)
     if not isinstance(op, arith.Select):
         operands = [operand.splat(lanes) for operand in operands]
+    if (
+        isinstance(op, _WITH_OWN_INSTRUCTIONS)
+        and operands[0].type.bytes > f.target.vector_bytes
+        and f.target.has_avx512
+    ):
+        pieces = zip(*(llvm.split(operand, f.target.lanes(operand.type.scalar.bytes)) for operand in operands))
+        return Lowered([llvm.concatenate([lower(f, op, piece).values[0] for piece in pieces])])
     result = _LOWERINGS[type(op)](op, *operands)
     values, bad = result if isinstance(result, Lowered) else ([result], None)
     return Lowered([value.splat(lanes) for value in values], None if bad is None or bad.constant == 0 else bad)
@@ -161,9 +170,6 @@ def _extremum(is_maximum: bool, a: Value, b: Value) -> Value:
             return pick(b, a)
         if is_maximum:
             return pick(b, a).binary("fadd", 0)  # Adding 0 turns -0 into 0.
-    if is_maximum and f.target.has_avx512 and type.bytes > 64 and type.lanes.bit_count() == 1:
-        halves = (llvm.split(value, type.lanes // 2) for value in (a, b))
-        return llvm.concatenate([_extremum(True, *pair) for pair in zip(*halves)])
     if is_maximum and f.target.has_avx512 and type.bytes == 64:  # vrange orders the zeros, but passes over a NaN.
         mask, name = f.constant(-1, I16 if type.lanes == 16 else I8), "ps" if type.lanes == 16 else "pd"
         greater, current_rounding = f.constant(5, I32), f.constant(4, I32)

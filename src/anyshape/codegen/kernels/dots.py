@@ -3,8 +3,6 @@
 Turning the right factor over for the register tile would cost more than the multiplying, so each sum is a dot product.
 """
 
-from collections.abc import Sequence
-
 from anyshape.codegen import llvm
 from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Type, Value
@@ -35,16 +33,5 @@ def add_dot_products(
                 a, b = (llvm.load(side.at(k, scalar), vector, depth - k) for side in (left, column))
                 total.value = llvm.fma(a, b, total.value)
             llvm.store(staged.at(j, vector), total.value)
-        totals = _sum_of_each([llvm.load(staged.at(j, vector), vector) for j in range(lanes)])
+        totals = llvm.reduce_each([llvm.load(staged.at(j, vector), vector) for j in range(lanes)], Value.__add__)
         llvm.store(sums.at(first, scalar), llvm.load(sums.at(first, scalar), vector) + totals)
-
-
-def _sum_of_each(vectors: Sequence[Value]) -> Value:
-    """Lane j is the sum of the lanes of `vectors[j]`."""
-    lanes = len(vectors)
-    while len(vectors) > 1:
-        pairs = zip(vectors[::2], vectors[1::2])
-        vectors = [
-            llvm.shuffle(a, range(0, 2 * lanes, 2), b) + llvm.shuffle(a, range(1, 2 * lanes, 2), b) for a, b in pairs
-        ]
-    return vectors[0]

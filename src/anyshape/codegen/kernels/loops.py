@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from math import gcd
 from typing import NamedTuple
 
 from anyshape.codegen import llvm
@@ -9,6 +10,11 @@ from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.llvm import Value
 from anyshape.codegen.sizes import ceil_divide
 from anyshape.formulas.indices import Loop
+from anyshape.schedule.steps import Step
+from anyshape.symbolic.sizes import terms_of
+
+SHARED_BLOCK = 64
+"""Threads share a vector loop in multiples of so many points."""
 
 
 class Span(NamedTuple):
@@ -78,6 +84,11 @@ def each_position(point: Point, loops: Sequence[Loop], first: Value, last: Value
 
 def whole(point: Point, loops: Sequence[Loop]) -> dict[Loop, Span]:
     return {loop: Span(point.f.value(0), point.size(loop.extent)) for loop in loops}
+
+
+def known_multiple(step: Step, lane: Loop) -> int:
+    """A number that divides the length of every span of `lane`."""
+    return 1 if lane in step.rows else gcd(SHARED_BLOCK, *terms_of(lane.extent).values())
 
 
 def vectors(point: Point, lane: Loop, span: Span, widths: Sequence[int], multiple: int = 1) -> Iterator[Point]:

@@ -38,6 +38,9 @@ class Panel(NamedTuple):
     row_bytes: Value
     lead: Value
     """How many columns come before the first that is wanted."""
+    following: Value
+    """Where the next block lies, to be fetched meanwhile."""
+    following_step: Value
 
 
 class Rows(NamedTuple):
@@ -69,7 +72,8 @@ def packed_panel(point: Point, step: Product, number: Value, block: Block) -> Pa
     row_bytes = point.f.value(step.width * step.group * elements.memory_type(step.right.type).bytes)
     run = point.size(turns(step))
     row = (number * point.size(points(step.reduced[:-1])) + block.segment) * run + block.start
-    return Panel(point.pointers[step.right.source] + row * row_bytes, row_bytes, point.f.value(0))
+    data = point.pointers[step.right.source] + row * row_bytes
+    return Panel(data, row_bytes, point.f.value(0), data + block.segments * block.depth * row_bytes, row_bytes)
 
 
 def unpacked_panel(
@@ -94,7 +98,10 @@ def unpacked_panel(
                 f.call(routines.transposition(scalar.bytes), copy, source, *sizes)
             else:
                 _copy_panel(here, step, span, block, copy)
-    return Panel(data.value, row_bytes.value, lead.value)
+    column, start = block.is_last.select(span.stop, span.start), block.is_last.select(0, block.start + block.depth)
+    following = point.at({step.columns[-1]: column, step.reduced[-1]: start}).address(step.right)
+    following_step = point.size((across if down == 1 else down) * scalar.bytes)
+    return Panel(data.value, row_bytes.value, lead.value, following, following_step)
 
 
 def _copy_panel(point: Point, step: Product, span: Span, block: Block, copy: Value) -> None:

@@ -58,6 +58,11 @@ class Point:
     count: Value | None = None
     mask: Value | None = None
 
+    @property
+    def lanes(self) -> int:
+        """The width of a plain vector loop. Wider elements take several registers, and narrower ones part of one."""
+        return self.f.target.lanes(4)
+
     def at(self, loops: Mapping[Loop, Value]) -> Point:
         """The point where `loops` have these values. What is computed there is not known here."""
         return replace(self, symbols={**self.symbols, **loops}, known=dict(self.known))

@@ -29,6 +29,8 @@ from anyshape.schedule.tiling import MOST_PRODUCT_ROWS
 
 _ROWS_AHEAD = 16
 """How far ahead a right factor is fetched when it is read only once."""
+_STRIPS = 3
+"""A group fetches half of each row, and a row that is not aligned spills into a third."""
 
 
 def emit_product(point: Point, step: Product, tile: Tile, routines: Routines) -> None:
@@ -135,25 +137,35 @@ class _Emitter:
     def _call_register_tile(
         self, point: Point, span: Span, block: Block, panel: Panel, group: Value, rows: Span, sums: Value
     ) -> None:
-        f, step, groups = self.f, self.step, self.groups
+        f, step = self.f, self.step
         if panels.is_left_read_in_place(step):
             left_step = point.size(step_of(step.left, self.inner) * self.left_bytes * step.group)
             left = Rows(self.rows.at(rows.start, PTR), self.offsets, block.segments, block.depth, left_step)
         else:
             left = panels.gathered_rows(point, step, Span(*(self.tile.first + edge for edge in rows)), block)
-        # The first group to read a panel fetches just ahead of itself. Packed weights lie in the order of their use,
-        # so there each of several groups fetches a share of the next block instead.
-        ahead, ahead_step = panel.data + _ROWS_AHEAD * panel.row_bytes, panel.row_bytes
-        if step.is_packed:
-            share, depth = ceil_divide(panel.row_bytes, groups), block.segments * block.depth
-            ahead = groups.eq(1).select(ahead, panel.data + depth * (panel.row_bytes + group * share))
-            ahead_step = share
+        ahead, ahead_step = self._to_fetch(block, panel, group)
         for count in self._vector_counts():
             routine = self.routines.register_tile(self._register_tile(count, left.step, panel.row_bytes))
             with f.when(ceil_divide(span.stop - span.start, self.lanes).eq(count)):
                 pointers = left.starts, left.offsets, panel.data, sums, ahead
                 sizes = rows.stop - rows.start, left.segments, left.depth, left.step, panel.row_bytes, ahead_step
                 f.call(routine, *pointers, *sizes, ~block.is_first)
+
+    def _to_fetch(self, block: Block, panel: Panel, group: Value) -> tuple[Value, Value]:
+        """What a group of rows prefetches, and the step of that. If it is alone, it runs just ahead of its own reads.
+
+        Otherwise the groups fetch the next block between them: each a stretch of packed weights, or the last few a
+        strip of a factor that is not packed.
+        """
+        if self.step.is_packed:
+            step = ceil_divide(panel.following_step, self.groups)
+            start = panel.following + block.segments * block.depth * group * step
+        else:
+            strip = llvm.maximum(group + _STRIPS - llvm.maximum(self.groups, _STRIPS), 0)
+            step, start = panel.following_step, panel.following + strip * (self.row_bytes // (_STRIPS - 1))
+        is_alone = self.groups.eq(1)
+        just_ahead = panel.data + _ROWS_AHEAD * panel.row_bytes + (CACHE_LINE - 1)
+        return is_alone.select(just_ahead, start), is_alone.select(panel.row_bytes, step)
 
     def _vector_counts(self) -> list[int]:
         """How many vectors wide a panel may be."""

@@ -51,11 +51,16 @@ def split(vector: Value, lanes: int) -> list[Value]:
     """`vector` in pieces of so many lanes."""
     if vector.type.lanes == lanes:
         return [vector]
+    if vector.constant is not None:
+        return [vector.f.constant(vector.constant, vector.type.vector(lanes))] * (vector.type.lanes // lanes)
     return [shuffle(vector, range(start, start + lanes)) for start in range(0, vector.type.lanes, lanes)]
 
 
 def concatenate(pieces: Sequence[Value]) -> Value:
-    """One vector from a power-of-two count of equal pieces."""
+    """One vector from equal pieces."""
+    if (count := len(pieces)).bit_count() != 1:
+        filled = concatenate([*pieces, *[pieces[-1]] * ((1 << count.bit_length()) - count)])
+        return shuffle(filled, range(count * pieces[0].type.lanes))
     while len(pieces) > 1:
         pieces = [shuffle(a, range(2 * a.type.lanes), b) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
     return pieces[0]
@@ -79,6 +84,14 @@ def reduce_lanes(vector: Value, combine: Callable[[Value, Value], Value]) -> Val
     while vector.type.lanes > 1:
         vector = combine(*split(vector, vector.type.lanes // 2))
     return vector
+
+
+def reduce_each(vectors: Sequence[Value], combine: Callable[[Value, Value], Value]) -> Value:
+    """Lane j combines the lanes of `vectors[j]`. There are as many vectors as lanes, a power of two."""
+    evens, odds = (range(first, 2 * len(vectors), 2) for first in range(2))
+    while len(vectors) > 1:
+        vectors = [combine(shuffle(a, evens, b), shuffle(a, odds, b)) for a, b in zip(vectors[::2], vectors[1::2])]
+    return vectors[0]
 
 
 def mask_bits(mask: Value) -> Value:
