@@ -17,11 +17,11 @@ _LONGEST_PERIOD = 64
 
 
 class Run(NamedTuple):
-    """`period` launches from `start` on, which come `count` times in a row."""
+    """`period` launches from `start` on, which come `turns` times in a row."""
 
     start: int
     period: int
-    count: int
+    turns: int
 
 
 @dataclass(eq=False)
@@ -56,11 +56,11 @@ def runs_in(items: Sequence[Hashable]) -> Iterable[Run]:
             end = start + period
             while end < len(items) and items[end] == items[end - period]:
                 end += 1
-            count = (end - start) // period
-            if period * (count - 1) > best.period * (best.count - 1):
-                best = Run(start, period, count)
+            turns = (end - start) // period
+            if period * (turns - 1) > best.period * (best.turns - 1):
+                best = Run(start, period, turns)
         yield best
-        start += best.period * best.count
+        start += best.period * best.turns
 
 
 def dataflow(body: Body) -> list[Node]:
@@ -68,7 +68,7 @@ def dataflow(body: Body) -> list[Node]:
     shapes, sites = body.values.shapes, body.sites
     kinds = {site: (kind, origins) for kind in body.kinds for site, origins in zip(kind.sites, kind.origins)}
     nodes = [
-        Node(sites[first : run.start + run.period * run.count : run.period], *kinds[sites[first]], run)
+        Node(sites[first : run.start + run.period * run.turns : run.period], *kinds[sites[first]], run)
         for run in runs_in([kinds[site][0] for site in sites])
         for first in range(run.start, run.start + run.period)
     ]
@@ -82,9 +82,9 @@ def dataflow(body: Body) -> list[Node]:
             node.arguments += [unread.pop(value)] if value in unread else []
             if node not in tensors[value].readers:
                 tensors[value].readers.append(node)
-        for turns in zip(*(site.writes for site in node.sites)):
-            node.results.append(Tensor(tensor_text(shapes, turns[0]), is_returned=any(map(is_returned, turns))))
-            tensors |= dict.fromkeys(turns, node.results[-1])
+        for written in zip(*(site.writes for site in node.sites)):
+            node.results.append(Tensor(tensor_text(shapes, written[0]), is_returned=any(map(is_returned, written))))
+            tensors |= dict.fromkeys(written, node.results[-1])
     return nodes
 
 
@@ -99,7 +99,7 @@ def _sources(values: Sequence[Value], known: Collection[Value]) -> list[Value]:
 
 
 def _feeders(value: Value) -> Sequence[Value]:
-    op = value.op or (value.block and value.block.op)
+    op = value.block.op if value.block else value.op
     assert op is not None
     if isinstance(op, scf.While) and value.block is not op.before:
         return [op.condition_op.args[value.index]]

@@ -57,7 +57,7 @@ def lay_out(nodes: Sequence[Node], timing: Timing | None) -> Picture:
     frames: list[Frame] = []
     y = _GAP
     for node, following in zip(nodes[:MOST_BOXES], [*nodes[1:], None]):
-        if node.run.count > 1 and not (frames and frames[-1].run == node.run):
+        if node.run.turns > 1 and not (frames and frames[-1].run == node.run):
             frames.append(Frame(node.run, y := y + _GAP // 2, 0))
             y += _FRAME_HEADING
         y = _stack(node.arguments, y, labels) + _GAP
@@ -68,7 +68,7 @@ def lay_out(nodes: Sequence[Node], timing: Timing | None) -> Picture:
         boxes.append(Box(node, y, cost, next(loops, "")))
         # What the next box reads goes last, where its edge can go straight down.
         y = _stack(sorted(node.results, key=lambda tensor: following in tensor.readers), y + BOX_HEIGHT + 4, labels)
-        if node.run.count > 1:
+        if node.run.turns > 1:
             frames[-1] = frames[-1]._replace(height=y + _GAP // 2 - frames[-1].y)
             y += _GAP * (following is None or following.run != node.run)
     gutter = _route(labels, {box.node: box.y for box in boxes})

@@ -37,9 +37,9 @@ class Timing(NamedTuple):
 
 def measure(call: Callable[[], object], sites: Sequence[Site], budget: float) -> Timing:
     """The first call, which grows the buffers and starts the threads, does not count."""
-    counters = [np.frombuffer(site.counters, np.int64) for site in sites]
+    counters = [np.frombuffer(memoryview(site.counters), np.int64) for site in sites]
     call()
-    readings, times = [np.array(counters)], []
+    readings, times = [np.array(counters)], list[float]()
     deadline = time.perf_counter() + budget
     while len(times) < _FEWEST_CALLS or (len(times) < _MOST_CALLS and time.perf_counter() < deadline):
         start = time.perf_counter()
