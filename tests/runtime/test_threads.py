@@ -55,6 +55,15 @@ def test_many_python_threads_share_programs(program):
         assert all(executor.map(call, range(600)))
 
 
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs affinity masks")
+def test_helpers_that_make_way_keep_their_affinity():
+    crowd = Program(artifact(), min(len(os.sched_getaffinity(0)) + 2, 16))
+    for _ in range(5):
+        crowd["meet"](crowd.threads)
+    time.sleep(0.2)
+    assert all(os.sched_getaffinity(int(thread)) == os.sched_getaffinity(0) for thread in os.listdir("/proc/self/task"))
+
+
 def test_idle_helpers_use_no_processor(program):
     program["meet"](3)
     time.sleep(0.05)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from anyshape.codegen import llvm
-from anyshape.codegen.llvm import I32, I64, PTR, VOID, Array, Function, Struct, Value
+from anyshape.codegen.llvm import I8, I32, I64, PTR, VOID, Array, Function, Struct, Value
 from anyshape.codegen.support.routines import Foreign, routine
 
 calloc = Foreign("calloc", PTR, I64, I64)
@@ -28,6 +28,9 @@ pthread_cond_signal = Foreign("pthread_cond_signal", I32, PTR)
 
 _mmap = Foreign("mmap", PTR, PTR, I64, I32, I32, I32, I64)
 _madvise = Foreign("madvise", I32, PTR, I64, I32)
+_sched_getcpu = Foreign("sched_getcpu", I32)
+_sched_getaffinity = Foreign("sched_getaffinity", I32, I32, I64, PTR)
+_sched_setaffinity = Foreign("sched_setaffinity", I32, I32, I64, PTR)
 _clock_gettime = Foreign("clock_gettime", I32, I32, PTR)
 
 PTHREAD_OBJECT = Array(I64, 8)
@@ -36,6 +39,7 @@ PTHREAD_OBJECT = Array(I64, 8)
 PROT_NONE, _PROT_READ_WRITE = 0, 3
 _MAP_PRIVATE = 2
 _MADV_HUGEPAGE = 14
+_CPU_SET_BYTES = 128
 _TIMESPEC = Struct(seconds=I64, nanoseconds=I64)
 
 
@@ -55,6 +59,26 @@ def map_pages(f: Function, size: Value) -> None:
 def advise_huge_pages(f: Function, pages: Value, size: Value) -> None:
     if _is_linux(f):
         _madvise(f, pages, size, _MADV_HUGEPAGE)
+
+
+def current_processor(f: Function) -> Value:
+    """Negative if the system does not say."""
+    return _sched_getcpu(f).cast(I64) if _is_linux(f) else f.constant(-1)
+
+
+@routine(VOID, processor=I64)
+def leave_processor(f: Function, processor: Value) -> None:
+    """Moves this thread to any other processor that it may use, and leaves it free to move again."""
+    if not _is_linux(f):
+        return
+    allowed = f.stack(_CPU_SET_BYTES)
+    is_known = _sched_getaffinity(f, 0, _CPU_SET_BYTES, allowed).eq(0)
+    with f.when(is_known & processor.compare("ult", 8 * _CPU_SET_BYTES)):
+        place = allowed + processor // 8
+        byte = llvm.load(place, I8)
+        for bits in (byte & ~(1 << processor % 8).cast(I8), byte):
+            llvm.store(place, bits)
+            _sched_setaffinity(f, 0, _CPU_SET_BYTES, allowed)
 
 
 @routine(I64)

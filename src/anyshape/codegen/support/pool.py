@@ -22,6 +22,7 @@ _CALLER_SPIN_NS = 1_000_000
 _YIELD_AFTER_NS = 20_000
 _PAUSES_PER_LOOK_AT_CLOCK = 64
 _NAP_MICROSECONDS = 50
+_BETWEEN_MOVES_NS = 1_000_000
 
 # Each gap keeps what one thread writes at least a cache line away from what others read.
 _SEAT = Struct(
@@ -39,7 +40,8 @@ _CREW = Struct(
     context=PTR,
     first=I64,
     helpers=I64,
-    gap=Array(I64, 11),
+    processor=I64,
+    gap=Array(I64, 10),
     unfinished=I64,
     second_gap=Array(I64, 15),
     seats=Array(_SEAT, MOST_THREADS),
@@ -129,13 +131,25 @@ def _run_task(crew: Record, me: Value, index: Value) -> None:
 def _help(f: Function, pointer: Value) -> None:
     """A helper thread's whole life."""
     seat = _SEAT.at(pointer)
-    crew, me = seat["crew"], seat["index"]
+    crew, me, moved_at = seat["crew"], seat["index"], f.variable(0)
     with f.forever():
+        _avoid_caller(_CREW.at(crew), moved_at)
         with f.when(_spin(f, lambda: _Share.at(seat).has_work, _HELPER_SPIN_NS)):
             share = _Share.at(seat)
             _work(f, crew, me, share.team)
         with f.otherwise():
             _sleep(seat)
+
+
+def _avoid_caller(crew: Record, moved_at: llvm.Variable) -> None:
+    """The system may wake a helper on its caller's processor, where it is no help, and leave it there for seconds."""
+    f = crew.pointer.f
+    processor = libc.current_processor(f)
+    with f.when(processor.eq(llvm.atomic_load(crew.address("processor"), I64, "monotonic")), likely=False):
+        now = libc.nanoseconds(f)
+        with f.when(now - moved_at.value > _BETWEEN_MOVES_NS):
+            moved_at.value = now
+            libc.leave_processor(f, processor)
 
 
 def _sleep(seat: Record) -> None:
@@ -220,6 +234,7 @@ def _run_with_crew(crew: Record, worker: Value, task: Value, payload: Value, cou
     f, me, context = worker.f, state.MEMBER.at(worker), state.context_of(worker)
     threads = me["threads"]
     wanted = llvm.minimum(threads, count)
+    llvm.atomic_store(crew.address("processor"), libc.current_processor(f), "monotonic")
     with f.forever():
         f.break_(crew["helpers"] + 1 >= wanted)
         f.break_(~_add_helper(f, crew.pointer))
