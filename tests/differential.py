@@ -42,15 +42,21 @@ def assert_agree(got, wanted, errors):
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=scale * max(error, 1e-6))
 
 
-def check_native(module, examples, errors, cpu="host"):
-    """Each example is arguments, and the results that they should give."""
+def check_native(module, examples, errors, cpu="host", with_fractions=False):
+    """Each example is arguments and their results. Only fractions can show that threads change the order of a sum."""
     artifact = pipeline.build(module, cpu=cpu)
     programs = [Program(artifact, threads, guard_pages=True) for threads in THREADS]
     for arguments, wanted in examples:
-        first, *others = (as_tuple(program(*arguments)) for program in programs)
-        assert_agree(first, wanted, errors)
-        for other in others:
-            assert [x.tobytes() for x in other] == [x.tobytes() for x in first], "threads changed a result"
+        assert_agree(_on_any_threads(programs, arguments), wanted, errors)
+        if with_fractions:
+            _on_any_threads(programs, [x * x.dtype.type(0.7) if x.dtype.kind == "f" else x for x in arguments])
+
+
+def _on_any_threads(programs, arguments):
+    first, *others = (as_tuple(program(*arguments)) for program in programs)
+    for other in others:
+        assert [x.tobytes() for x in other] == [x.tobytes() for x in first], "threads changed a result"
+    return first
 
 
 def compiled(text, threads=3):
@@ -80,13 +86,13 @@ def fault_in(case):
     except Exception as error:
         return _described("input", error)
 
-    def attempt(name, test, option):
+    def attempt(name, test, *options):
         try:
-            return test(module, examples, errors, option)
+            return test(module, examples, errors, *options)
         except Exception as error:
             return _described(name, error)
 
-    native = attempt("native", check_native, CPUS[case.seed % len(CPUS)])
+    native = attempt("native", check_native, CPUS[case.seed % len(CPUS)], True)
     phases = ("shapes", "dispatch") if native or case.seed % 8 == 0 else ()
     return next(filter(None, (attempt(phase, check_phase, phase) for phase in phases)), native)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import reduce
 
-from random_programs import ELEMENTS, ROUNDING, SMALL, each, join, most, require, typed
+from random_programs import ELEMENTS, EXAMPLES, LARGE, ROUNDING, SMALL, WIDTHS, each, join, most, require, typed
 
 MOST_POINTS = 600_000
 MOST_PRODUCT_POINTS = 30_000_000
@@ -248,6 +248,30 @@ def convolution(w):
     weights = shuffled(w, weights)
     y = w.operand([sizes[loop] for loop in weights], x.element, constant=0.7)
     return sum_of_products(w, [x, y], [indices, loops(weights)], sizes, shuffled(w, kept))
+
+
+def matmul(w):
+    """Sizes at which the schedule changes: few rows or several tiles, several panels, and several blocks of the sum."""
+    rows = w.pick([1, 2, 5, tuple(w.pick([0, 1, 2, 3, 4, 5, 7, 9, 13, 50, 130, 400]) for _ in range(EXAMPLES))])
+    depth, columns = (w.pick([w.size(), w.pick(WIDTHS), w.pick(WIDTHS + LARGE)]) for _ in range(2))
+    sizes, element = [w.pick([1, 1, 3, w.size()]), rows, columns, depth], w.pick(["f32", "f32", "i8", w.usual_element])
+    orders = shuffled(w, [0, 1, 3]), w.pick([[0], []]) + w.pick([[3, 2], [2, 3]])
+    factors = [w.operand([sizes[k] for k in order], element, chance) for order, chance in zip(orders, (0.1, 0.7))]
+    return sum_of_products(w, factors, map(loops, orders), sizes, [0, 1, 2])
+
+
+def image_convolution(w):
+    """3x3 over enough channels for Winograd's method."""
+    extents = [0, 1, 2, 3, 4, 5, 8, 9, 13]
+    height, width = (w.pick([w.pick(extents[1:]), tuple(w.random.sample(extents, EXAMPLES))]) for _ in range(2))
+    sizes = [w.pick([1, 2, w.size()]), height, width, w.pick([16, 17, 40]), 3, 3, w.pick([16, 19, 32])]
+    image = [(sizes[0], "d0"), (w.derive("addi", height, 2), "d1 + d4"), (w.derive("addi", width, 2), "d2 + d5")]
+    image.insert(w.pick([1, 3]), (sizes[6], "d6"))
+    shape, indices = zip(*image)
+    order = shuffled(w, [3, 4, 5, 6])
+    factors = w.operand(shape, "f32", 0), w.operand([sizes[loop] for loop in order], "f32", 0.9)
+    result = sum_of_products(w, factors, [indices, loops(order)], sizes, w.pick([[0, 1, 2, 3], [0, 3, 1, 2]]))
+    return replace(result, error=ROUNDING["f32"])
 
 
 def softmax(w, x=None):
@@ -606,8 +630,8 @@ def call(w):
 
 STEPS = [
     *[structured, contraction] * 4,
-    *[reduction, convolution, extract_slice, transpose] * 2,
-    *(argmax, softmax, attention, normalization, activation),
+    *[reduction, convolution, matmul, extract_slice, transpose] * 2,
+    *(argmax, softmax, attention, normalization, activation, image_convolution),
     *(collapse, expand, reshape, cast, insert_slice, insert, pad, concat, gather),
     *(if_, if_of_two_shapes, loop, growing_loop, forall, call),
 ]

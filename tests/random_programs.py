@@ -21,7 +21,7 @@ FLOATS = ["f32"] * 8 + ["f64", "f16", "bf16"]
 ELEMENTS = [*FLOATS, "i32", "i32", "i64", "i16", "i8", "i1", "index"]
 SMALL = [1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9]
 WIDTHS = [15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65]
-LARGE = [96, 127, 130, 257, 385, 520, 1024, 1100, 2100, 4200]
+LARGE = [96, 127, 130, 257, 385, 520, 1024, 1100, 2100, 4200, 8200, 33_000]
 MOST_ELEMENTS = 150_000
 ROUNDING = {"f64": 1e-11, "f32": 2e-4, "f16": 2e-2, "bf16": 1e-1}
 ARITHMETIC = {
@@ -84,8 +84,8 @@ def typed(tensors):
 
 
 def random_array(generator, shape, element):
-    low = 0 if element == "i1" else -3
-    return generator.integers(low, 2 - low // 2, shape).astype(dtype_of(getattr(types, element)))
+    low, high = {"i1": (0, 2), "i8": (-128, 128)}.get(element, (-3, 4))
+    return generator.integers(low, high, shape).astype(dtype_of(getattr(types, element)))
 
 
 class Step(NamedTuple):
@@ -260,6 +260,8 @@ class Writer:
             splat = float(2) if "f" in element else 1
             return self.tensor(f"arith.constant dense<{'' if 0 in shape else splat}> :", shape, element)
         array = random_array(np.random.default_rng(self.count), shape, element)
+        if element == "f32" and array.size > 10_000:  # So that the narrowest type that holds it varies.
+            array.flat[-1] = self.pick([1, 257, 2049])
         data = str(array.tolist()).lower() if element == "i1" else f'"0x{array.tobytes().hex()}"'
         return self.tensor(f"arith.constant dense<{data}> :", shape, element)
 
