@@ -1,10 +1,10 @@
 """Chooses the order of the axes of each stored tensor. Every tensor is then dense and row-major."""
 
-from anyshape.formulas.indices import Loop, coefficient, loops_in
+from anyshape.formulas.indices import Loop, coefficient, loops_in, points
 from anyshape.formulas.nodes import Load, Node, loads_in, loops_of
 from anyshape.formulas.stages import Stage, reads_only_constants
 
-_MANY_CHANNELS = 16
+_MANY_CHANNELS = 8
 
 
 def preferred_order(stage: Stage) -> tuple[Loop, ...]:
@@ -35,12 +35,16 @@ def channel_axis(reader: Stage, image: Load) -> int | None:
     """If `reader` is a convolution of `image` over many channels, their axis, which it would like to be the last."""
     if reader.contraction is None or image.children or not any(len(loops_in(index)) > 1 for index in image.sizes):
         return None
-    summed = [
-        (axis, index.extent)
-        for axis, index in enumerate(image.sizes)
-        if isinstance(index, Loop) and index in reader.reduced
-    ]
-    return next((axis for axis, extent in summed if isinstance(extent, int) and extent >= _MANY_CHANNELS), None)
+    for axis, index in enumerate(image.sizes):
+        summed = points([loop for loop in loops_in(index) if loop in reader.reduced])
+        if isinstance(summed, int) and summed >= _MANY_CHANNELS and loops_in(index).isdisjoint(reader.contraction.rows):
+            return axis
+    return None
+
+
+def is_read_across(load: Load, lane: Loop) -> bool:
+    """Whether `lane`, the innermost loop of a stage, moves `load` but not along its last axis."""
+    return any(lane in loops_in(index) for index in load.sizes[:-1]) and loops_of(load) != {lane}
 
 
 def ordered_as_in(load: Load, loops: tuple[Loop, ...]) -> tuple[Loop, ...]:

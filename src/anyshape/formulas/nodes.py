@@ -226,6 +226,12 @@ def within(index: Size | Node, extent: Size) -> Node:
     return apply(types.i1, arith.CmpI, _BELOW, (as_node(index), as_node(extent)))
 
 
+def is_index_test(node: Node) -> bool:
+    """Whether `node` is a `within` that depends on no data."""
+    is_within = isinstance(node, Apply) and node.kind is arith.CmpI and node.attributes == _BELOW
+    return is_within and all(isinstance(operand, Index) for operand in node.children)
+
+
 def choose(condition: Node, then: Node, otherwise: Node) -> Node:
     if condition in (TRUE, FALSE) or then is otherwise:
         return otherwise if condition is FALSE else then

@@ -26,6 +26,8 @@ from anyshape.symbolic.sizes import Size, Symbol
 
 AStep = TypeVar("AStep", bound=Step)
 
+LONGEST_SHORT_STEP = 4
+"""Lanes so many elements apart are read with wide loads, rather than gathered."""
 _TYPICAL_EXTENT = 64
 """What a dynamic size is taken to be, where costs are compared."""
 _MOST_UNROLLED_POINTS = 49
@@ -105,11 +107,12 @@ def _cost_per_point(nest: Nest, lane: Loop | None, lanes: int) -> float:
     reduced_points = 1
     for loop in nest.reduced:
         reduced_points *= _typical(loop)
-    for node in postorder(nest.formulas):
-        if isinstance(node, Load) and (
-            coefficient(node.sizes[0], lane) not in (0, 1) or lane in loops_of(*node.children)
-        ):
-            total += _GATHER_COST_PER_LANE * lanes / (reduced_points if node in nest.targets else 1)
+    for load in loads_in(nest.formulas):
+        step, is_stored = coefficient(load.sizes[0], lane), load in nest.targets
+        if isinstance(step, int) and 1 < step <= LONGEST_SHORT_STEP and not load.children and not is_stored:
+            total += 2 * step
+        elif step not in (0, 1) or lane in loops_of(*load.children):
+            total += _GATHER_COST_PER_LANE * lanes / (reduced_points if is_stored else 1)
     vectors = -(-_typical(lane) // lanes)
     return total * vectors / _typical(lane) + (_LANE_SUM_COST / reduced_points if lane in nest.reduced else 0)
 

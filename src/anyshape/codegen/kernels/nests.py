@@ -1,18 +1,25 @@
 """Emits a step that is plain loops: elementwise work, gathers, pools and reductions."""
 
+from contextlib import nullcontext
+from functools import reduce
+
 from anyshape.codegen import llvm
 from anyshape.codegen.kernels.loops import SHARED_BLOCK, Span, Tile, each_point, known_multiple, runs, vectors, whole
-from anyshape.codegen.kernels.points import Point
+from anyshape.codegen.kernels.points import Point, varying_with
 from anyshape.codegen.kernels.reductions import reduce_in_each_lane, reduce_in_order, reduce_with_shared_lanes
 from anyshape.codegen.kernels.routines import CACHE_LINE
+from anyshape.codegen.llvm import Value
 from anyshape.formulas.indices import Loop, coefficient
-from anyshape.formulas.nodes import Buffer, loads_in
+from anyshape.formulas.nodes import TRUE, Buffer, Choose, Node, is_index_test, loads_in, postorder, transform
 from anyshape.ir.elements import element_bytes
 from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Nest
 
 _SHORT_FORMULA = 40
+_LONG_FORMULA = 150
+"""A longer one is written once, with masks, where those cost little."""
 _HIDES_A_FETCH = 16
+_FEWEST_WINDOW_TAPS = 6
 
 
 def shares_columns(nest: Nest) -> bool:
@@ -54,15 +61,33 @@ def _store(point: Point, nest: Nest) -> None:
 
 
 def _map(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
+    f = point.f
+    with f.when(span.start < span.stop):
+        if tests := _edge_tests(nest, lane):
+            inside = nest.with_formulas(lambda nodes: transform(nodes, lambda node: TRUE if node in tests else node))
+            with f.when(reduce(Value.__and__, map(point.value, tests)), likely=True):
+                _map_along(point.at({}), inside, lane, span, tile)
+        with f.otherwise() if tests else nullcontext():
+            _map_along(point.at({}), nest, lane, span, tile)
+
+
+def _edge_tests(nest: Nest, lane: Loop) -> list[Node]:
+    """In a padded window, the tests that are the same all along `lane`. Away from the edges they all pass."""
+    nodes, varying = postorder(nest.values), varying_with([lane], nest.values)
+    if sum(isinstance(node, Choose) for node in nodes) < _FEWEST_WINDOW_TAPS:
+        return []
+    return [node for node in nodes if is_index_test(node) and node not in varying]
+
+
+def _map_along(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
     lanes, size = point.lanes, cost(nest.values)
-    is_masking_free = point.f.target.has_avx512 and size > _SHORT_FORMULA
+    is_masking_free = point.f.target.has_avx512 and size > _LONG_FORMULA
     widths = [lanes] if is_masking_free else [2 * lanes if size <= _SHORT_FORMULA else lanes, lanes]
-    with point.f.when(span.start < span.stop):
-        point.hoist(nest.values, [lane])
-        for here in vectors(point, lane, span, widths, known_multiple(nest, lane)):
-            if size >= _HIDES_A_FETCH and lane in nest.columns and len(nest.targets) == 1:
-                _fetch_next_tile(here, nest, tile)
-            _store(here, nest)
+    point.hoist(nest.values, [lane])
+    for here in vectors(point, lane, span, widths, known_multiple(nest, lane)):
+        if size >= _HIDES_A_FETCH and lane in nest.columns and len(nest.targets) == 1:
+            _fetch_next_tile(here, nest, tile)
+        _store(here, nest)
 
 
 def _fetch_next_tile(point: Point, nest: Nest, tile: Tile) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 from anyshape.codegen import abi, elements, llvm
 from anyshape.codegen.artifact import Fault, literal
 from anyshape.codegen.faults import Faults, Scalar, bad_division, compute
-from anyshape.codegen.llvm import I64, Function, Value
+from anyshape.codegen.kernels.routines import CACHE_LINE
+from anyshape.codegen.llvm import I1, I64, Function, Value
 from anyshape.codegen.sizes import Sizes
 from anyshape.errors import UNKNOWN
 from anyshape.formulas.indices import Loop, coefficient, loops_in
@@ -27,7 +29,10 @@ from anyshape.formulas.nodes import (
     postorder,
 )
 from anyshape.ir import Value as Placeholder
+from anyshape.schedule.nests import LONGEST_SHORT_STEP
 from anyshape.symbolic.sizes import Size, Symbol
+
+_BYTES_AHEAD = 512
 
 
 def varying_with(loops: Iterable[Loop | None], roots: Sequence[Node]) -> set[Node]:
@@ -38,6 +43,13 @@ def varying_with(loops: Iterable[Loop | None], roots: Sequence[Node]) -> set[Nod
         if is_moved or isinstance(node, Accumulator) or not varying.isdisjoint(node.children):
             varying.add(node)
     return varying
+
+
+def _masked_load(address: Value, type: llvm.Type, mask: Value) -> Value:
+    """Masked loads were measured not to set the hardware's prefetcher going."""
+    for line in range(0, type.bytes, CACHE_LINE):
+        llvm.prefetch(address + (_BYTES_AHEAD + line))
+    return llvm.masked_load(address, type, mask)
 
 
 @dataclass
@@ -94,16 +106,34 @@ class Point:
         self.compute([node for node in postorder(roots, always_computed) if node not in varying])
 
     def load(self, node: Load) -> Value:
-        address, type = self.address(node), elements.memory_type(node.type)
+        type, step = elements.memory_type(node.type), self._step(node)
+        if (
+            isinstance(step, int)
+            and 1 < step <= LONGEST_SHORT_STEP
+            and not node.children
+            and self.f.target.has_masked_access(type.bytes)
+        ):
+            return elements.from_memory(self._load_every(step, node, type), node.type)
+        address = self.address(node)
         if address.type.lanes > 1:
             stored = llvm.gather(address, type, self.active())
-        elif self._step(node) == 0:
+        elif step == 0:
             stored = llvm.load(address, type)
         elif self.mask is not None and (active := self.active()) is not None:
-            stored = llvm.masked_load(address, type.vector(self.width), active)
+            stored = _masked_load(address, type.vector(self.width), active)
         else:
             stored = llvm.load(address, type.vector(self.width), self.count)
         return elements.from_memory(stored, node.type)
+
+    def _load_every(self, step: int, node: Load, type: llvm.Type) -> Value:
+        """Reading the elements between the lanes too, or rather masking them, is several times faster than a gather."""
+        spread, active = range(self.width * step), self.active()
+        active = self.f.constant(True, I1.vector(self.width)) if active is None else active
+        mask = llvm.shuffle(
+            active, [self.width if k % step else k // step for k in spread], self.f.constant(0, active.type)
+        )
+        address = self.pointers[node.source].at(self.size(node.sizes[0]), type)
+        return llvm.shuffle(_masked_load(address, type.vector(len(spread)), mask), spread[::step])
 
     def store(self, target: Load, value: Value) -> None:
         address, stored = self.address(target), elements.to_memory(value, target.type).splat(self.width)
@@ -172,12 +202,12 @@ class Point:
                 result.value = self.at({}).value(node.otherwise)
             return result.value
         for side, lanes in ((node.otherwise, ~condition), (node.then, condition)):
-            if isinstance(side, Literal):
-                result.value = lanes.select(self.value(side), result.value)
-                continue
             inside = replace(self.at({}), mask=lanes if self.mask is None else lanes & self.mask)
             active = inside.active()
             assert active is not None
-            with f.when(llvm.any_lane(active)):
+            is_masked = isinstance(side, Literal) or (
+                isinstance(side, Load) and not side.children and self._step(side) != 0
+            )
+            with nullcontext() if is_masked else f.when(llvm.any_lane(active)):
                 result.value = lanes.select(inside.value(side), result.value)
         return result.value

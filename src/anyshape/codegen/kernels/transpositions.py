@@ -34,7 +34,7 @@ def emit_transposition(point: Point, step: Transposition, tile: Tile, routines: 
                 source = staged
                 with f.loop(*block[written]) as line:
                     start = staged + (line - starts[written]) * source_step
-                    for here in vectors(outer.at({written: line}), read, block[read], [f.target.lanes(4)]):
+                    for here in vectors(outer.at({written: line}), read, block[read], [point.lanes] * 2):
                         stored = elements.to_memory(here.value(value), target.type).splat(here.width)
                         llvm.store(start.at(here.symbols[read] - starts[read], element), stored)
             height, width = (block[loop].stop - block[loop].start for loop in (written, read))
