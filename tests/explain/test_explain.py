@@ -203,6 +203,18 @@ def test_timers_leave_results_alone(name):
     assert "Dataflow" in render(study, name, 2)
 
 
+def test_a_written_slice_depends_on_the_tensor_around_it():
+    (body,) = studied(TESTS / "programs" / "overlapping_slice_updates.mlir").bodies()
+    nodes = dataflow(body)
+    assert sum(node.sites[0].is_copy for node in nodes) > 1
+    assert all(tensor.readers or tensor.is_returned for node in nodes for tensor in node.results)
+
+
+def test_the_size_of_the_weights_is_known_after_timing():
+    study = studied(LINEAR, floats(2, 3))
+    assert study.weight_bytes == len(anyshape.compile(LINEAR).artifact.weights) > 0
+
+
 def test_a_program_without_kernels():
     module = anyshape.parse("func.func @main(%x: i32) -> i32 { return %x : i32 }")
     assert "launches no kernel" in render(studied(module, np.int32(1)), "scalar", 2)

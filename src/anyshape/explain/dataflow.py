@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from anyshape.codegen.host.memory import tensors_among
-from anyshape.dialects import scf
+from anyshape.dialects import scf, tensor
 from anyshape.explain.dispatches import Fused, Kind, tensor_text
 from anyshape.explain.recording import Site
 from anyshape.explain.study import Body
@@ -78,7 +78,7 @@ def dataflow(body: Body) -> list[Node]:
     }
     tensors = dict(unread)
     for node in nodes:
-        for value in _sources(node.sites[0].reads, tensors):
+        for value in _sources(_inputs(node.sites[0], tensors), tensors):
             node.arguments += [unread.pop(value)] if value in unread else []
             if node not in tensors[value].readers:
                 tensors[value].readers.append(node)
@@ -86,6 +86,14 @@ def dataflow(body: Body) -> list[Node]:
             node.results.append(Tensor(tensor_text(shapes, written[0]), is_returned=any(map(is_returned, written))))
             tensors |= dict.fromkeys(written, node.results[-1])
     return nodes
+
+
+def _inputs(site: Site, known: Collection[Value]) -> Sequence[Value]:
+    """Writing a slice also needs the tensor around it, which the launch before may have copied."""
+    op = site.op
+    if isinstance(op, tensor.InsertSlice) and op.source in site.reads:
+        return [*site.reads, op.result if op.result in known else op.dest]
+    return site.reads
 
 
 def _sources(values: Sequence[Value], known: Collection[Value]) -> list[Value]:

@@ -48,7 +48,7 @@ def render(study: Study, title: str, threads: int | None) -> str:
         kinds=kinds,
         launches=sum(len(body.sites) for body in shown),
         kernels=len({kind.sites[0].launch.function for kind in kinds}),
-        weights=study.compile.weights.size,
+        weights=study.weight_bytes,
         timing=study.timing,
         arguments=[f"{array.dtype.name}{list(array.shape)}" for array in study.arguments],
         in_kernels=total(kind.cost for kind in kinds),

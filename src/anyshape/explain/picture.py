@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from anyshape.dialects import scf
+from anyshape.dialects.functions import Function
 from anyshape.explain.dataflow import Node, Run, Tensor
 from anyshape.explain.timing import Cost, Timing, total
+from anyshape.ir import Operation
 
 MOST_BOXES = 300
 BOX_HEIGHT = 48
@@ -62,10 +63,7 @@ def lay_out(nodes: Sequence[Node], timing: Timing | None) -> Picture:
             y += _FRAME_HEADING
         y = _stack(node.arguments, y, labels) + _GAP
         cost = total(timing.costs[site] for site in node.sites) if timing else Cost()
-        loops = (
-            op.name for op in node.sites[0].op.ancestors() if isinstance(op, scf.For | scf.While | scf.Forall | scf.If)
-        )
-        boxes.append(Box(node, y, cost, next(loops, "")))
+        boxes.append(Box(node, y, cost, _enclosing(node.sites[0].op)))
         # What the next box reads goes last, where its edge can go straight down.
         y = _stack(sorted(node.results, key=lambda tensor: following in tensor.readers), y + BOX_HEIGHT + 4, labels)
         if node.run.turns > 1:
@@ -73,6 +71,10 @@ def lay_out(nodes: Sequence[Node], timing: Timing | None) -> Picture:
             y += _GAP * (following is None or following.run != node.run)
     gutter = _route(labels, {box.node: box.y for box in boxes})
     return Picture(boxes, labels, frames, gutter, y + _GAP, len(nodes) - len(boxes))
+
+
+def _enclosing(op: Operation) -> str:
+    return "" if op.parent is None or isinstance(op.parent, Function) else op.parent.name
 
 
 def _stack(tensors: Sequence[Tensor], y: int, labels: list[Label]) -> int:

@@ -65,6 +65,7 @@ class Study:
                         self._input = outcome.clone()
                     outcome = print_ir(outcome, elide_above=_LARGEST_PRINTED_CONSTANT)
                 self.phases[phase] = str(outcome)
+        self.weight_bytes = self.compile.weights.size
 
     def time(self, function: Function, arguments: Sequence[Array], seconds: float) -> None:
         """`function` is from a program of `compile.artifact()`."""
