@@ -24,7 +24,7 @@ from anyshape.symbolic.sizes import Expr, Select, Size, Symbol, exact_quotient, 
 
 INT64 = (-(1 << 63), (1 << 63) - 1)
 _HEAVIEST, _DEEPEST = 200, 12
-"""A longer or deeper expression is given a symbol of its own, which bounds the work and the recursion on any one size."""
+"""A longer or deeper expression gets a symbol of its own, which bounds the work and the recursion on any one size."""
 _MODEST_SCALE, _MODEST_POWER = 1 << 24, 3
 
 AffineOp = affine.MapOp | affine.LinearizeIndex | affine.DelinearizeIndex
