@@ -175,6 +175,50 @@ def argmax(w):
     return generic(w, [x], inits, [loops(range(rank)), loops(kept), loops(kept)], iterators, body)
 
 
+def irregular(w):
+    """A generic that has no formula: it loops in its body, writes elements twice, or couples unlike results."""
+    x = w.some(2)
+    require(len(x.shape) == 2 and most(x.shape) <= 300 and not x.error)
+    add, (rows, columns) = "addf" if "f" in x.element else "addi", x.shape
+    outputs = w.pick(
+        [
+            [([rows, columns], ["d0", "d1"])],
+            [([w.derive("addi", rows, columns)], ["d0 + d1"])],
+            [([rows], ["d0"]), ([columns], ["d1"])],
+        ]
+    )
+
+    def body(value, *outs):
+        if len(outputs[0][0]) == 2:
+            row, one, total = w.value("linalg.index 0 : index"), w.number(1), w.name()
+            header = f"scf.for {w.name()} = {one} to {row} step {one} iter_args({total} = {outs[0]}) -> {x.element}"
+            with w.block(f"{(result := w.name())} = {header} {{"):
+                w.line(f"scf.yield {w.value(f'arith.{add} {total}, {value} : {x.element}')} : {x.element}")
+            return [result]
+        return [w.value(f"arith.{add} {outs[-1]}, {value} : {x.element}") for _ in outs]
+
+    inits = [w.filled(shape, x.element) for shape, _ in outputs]
+    return generic(w, [x], inits, [["d0", "d1"], *(indices for _, indices in outputs)], "rr", body)
+
+
+def with_host_scalars(w):
+    """The body uses an element that the host has read, and affine arithmetic on a size."""
+    x, source = w.some(1), w.some()
+    require(not worst(x, source))
+    scalar = convert(
+        w, w.value(f"tensor.extract {source}[{point_in(w, source)}] : {source.type}"), source.element, x.element
+    )
+    divisor, rank = w.index(w.derive("addi", w.size(), 1)), len(x.shape)
+    expression = w.pick(["(d0 - 3) floordiv s0", "(d0 * 5) mod s0", "d0 ceildiv 3 - s0", "(s0 - d0) mod 4"])
+
+    def body(value):
+        index = w.value(f"linalg.index {w.random.randrange(rank)} : index")
+        place = w.value(f"affine.apply affine_map<(d0)[s0] -> ({expression})>({index})[{divisor}]")
+        return [combine(w, combine(w, value, scalar, x.element), convert(w, place, "index", x.element), x.element)]
+
+    return generic(w, [], [x], [loops(range(rank))], "p" * rank, body)
+
+
 def sum_of_products(w, factors, maps, sizes, kept):
     """`maps` index the factors, and `kept` has the loops that index the result."""
     require(most(sizes) <= MOST_PRODUCT_POINTS)
@@ -342,6 +386,8 @@ def reshape(w):
     x = w.some(1)
     shape = w.random.sample(x.shape, len(x.shape))
     sizes = w.tensor(f"tensor.from_elements {join(map(w.index, shape))} :", [len(shape)], "index")
+    if w.chance(0.4):
+        sizes = w.tensor(f"util.optimization_barrier {sizes} :", sizes.shape, "index")
     return w.tensor(f"tensor.reshape {x}({sizes}) : ({x.type}, {sizes.type}) ->", shape, x.element, x.error)
 
 
@@ -603,6 +649,22 @@ def forall(w):
     return result
 
 
+def stacking_forall(w):
+    """Each thread runs any steps, and writes one slice."""
+    x, count = w.some(), trip_count(w)
+    require(not x.error)
+    init, turn = w.empty((count, *x.shape), x.element), w.name()
+    result, shared = fresh(w, [init, init])
+    with w.block(
+        f"{result} = scf.forall ({turn}) in ({w.index(count)}) shared_outs({shared} = {init}) -> {init.type} {{"
+    ):
+        (part,) = updated(w, [x], turn)
+        place = f"{w.mixed([turn] + [0] * len(x.shape))} {w.mixed([1, *x.shape])} {[1] * len(init.shape)}"
+        with w.block("scf.forall.in_parallel {"):
+            w.line(f"tensor.parallel_insert_slice {part} into {shared}{place} : {part.type} into {init.type}")
+    return result
+
+
 def call(w):
     """A function that calls itself a few times, or not at all, and swaps two tensors at each level."""
     x = w.some()
@@ -633,5 +695,5 @@ STEPS = [
     *[reduction, convolution, matmul, extract_slice, transpose] * 2,
     *(argmax, softmax, attention, normalization, activation, image_convolution),
     *(collapse, expand, reshape, cast, insert_slice, insert, pad, concat, gather),
-    *(if_, if_of_two_shapes, loop, growing_loop, forall, call),
+    *(if_, if_of_two_shapes, loop, growing_loop, forall, stacking_forall, call, irregular, with_host_scalars),
 ]

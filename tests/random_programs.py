@@ -228,6 +228,8 @@ class Writer:
         """A value for `size`: a dim of some tensor, arithmetic on other sizes, or an argument."""
         if isinstance(size, int):
             return self.number(size)
+        if self.chance(0.05):  # To the compiler, this size comes from data.
+            return self.value(f"util.optimization_barrier {self.index(size)} : index")
         dims = [(tensor, axis) for tensor in self.visible for axis, own in enumerate(tensor.shape) if own == size]
         if size in self.recipes and not (dims and self.chance(0.5)):
             kind, a, b = self.recipes[size]
