@@ -137,3 +137,10 @@ def test_two_sums_of_f16_are_kept_in_f32():
     }"""
     x = np.append(np.float16(2048), np.full(4096, 0.5, np.float16))
     assert compiled(text)(x, np.float16(0)) == (4096, 2048)
+
+
+def test_a_formula_that_folds_is_changed_only_once():
+    i, j = Loop(8), Loop(8)
+    condition = nodes.within(i, 4)
+    formula = nodes.compute(arith.Select, condition, nodes.as_node(j), nodes.as_node(0))
+    assert nodes.at([formula], {i: 0, j: j + 1}) == (nodes.as_node(j + 1),)

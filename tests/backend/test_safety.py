@@ -190,6 +190,22 @@ def test_deep_recursion():
     np.testing.assert_array_equal(program(1000, x), x * 1001)
 
 
+def test_deep_recursion_with_large_frames():
+    count = 1000
+    text = "\n".join(
+        [
+            "func.func @main(%x0: f64, %goes_on: i1) -> f64 {",
+            *(f"%x{k + 1} = arith.addf %x{k}, %x0 : f64" for k in range(count)),
+            f"%y0 = scf.if %goes_on -> f64 {{ %r = func.call @main(%x{count}, %goes_on) : (f64, i1) -> f64",
+            "scf.yield %r : f64 } else { scf.yield %x0 : f64 }",
+            *(f"%y{k + 1} = arith.subf %x{k}, %y{k} : f64" for k in range(count)),
+            f"return %y{count} : f64 }}",
+        ]
+    )
+    done = run_python(f"compiled({text!r})(0.0, True)", "from differential import compiled\n")
+    assert "the recursion is too deep" in done.stderr
+
+
 @pytest.mark.parametrize(
     "loop",
     [
@@ -215,3 +231,20 @@ def test_ctrl_c_stops_a_loop(loop):
     """
     done = run_python(script, "import os, signal, threading\nfrom differential import compiled\n")
     assert done.stdout == "0\n", done.stderr
+
+
+def test_bad_division_that_a_loop_carries():
+    text = """func.func @main(%a: index, %b: index, %use: i1) -> index {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %q = scf.for %i = %c0 to %a step %c1 iter_args(%last = %a) -> index {
+        %next = arith.divsi %i, %b : index
+        scf.yield %next : index
+      }
+      %r = arith.select %use, %q, %a : index
+      return %r : index
+    }"""
+    program = compiled(text)
+    assert_fails(program, text, "divsi", 5, 0, True)
+    assert program(5, 0, False) == 5
+    assert program(5, 2, True) == 2

@@ -13,14 +13,16 @@ from anyshape.dispatch.factors import Factors, Split
 from anyshape.dispatch.layout import channel_axis
 from anyshape.formulas.indices import Loop, extremes, is_linear, loops_in, points
 from anyshape.formulas.lifting import VIEWS, Lifter, is_pointwise, written_with
-from anyshape.formulas.nodes import Apply, Index, Literal, Load, Node, Outer, loads_in, postorder, transform
+from anyshape.formulas.nodes import Apply, Choose, Index, Literal, Load, Node, Outer, loads_in, postorder, transform
 from anyshape.formulas.stages import Stage
 from anyshape.ir import Operation, Value
+from anyshape.shapes.integers import is_light
 from anyshape.symbolic.conditions import at_most
 from anyshape.symbolic.sizes import Size
 
 _MOST_INLINED = 200
 """How many tensors one stage may take in. Beyond that it would run out of registers, and compile slowly."""
+_DEEPEST_CHOICE = 8
 _ONE_INSTRUCTION = (arith.AddF, arith.SubF, arith.MulF, arith.NegF, arith.AddI, arith.SubI, arith.Cast)
 
 
@@ -53,6 +55,8 @@ class _Read(NamedTuple):
     load: Load
     is_repeated: bool
     """Whether the stage may read one element several times, so that inlining would repeat work."""
+    depth: int
+    """How many of the formulas that it was inlined through make a choice."""
 
 
 class Inlining:
@@ -98,9 +102,9 @@ class Inlining:
     def _inline(self, result: Value) -> bool:
         """Inline `result` into its readers if that pays. Returns whether nothing is left that needs it stored."""
         reads = self._reads[result]
-        if any(read.load.children for read in reads):
+        if not all(map(_has_simple_indices, reads)):
             self.needed.add(result)
-            reads = [read for read in reads if not read.load.children]
+            reads = [*filter(_has_simple_indices, reads)]
         if reads and not is_pointwise(result):
             return False
         formulas = [self._lifter.element(result, read.load.sizes) for read in reads]
@@ -108,11 +112,14 @@ class Inlining:
             return False
         for read, formula in zip(reads, formulas):
             read.draft.inlined[read.load] = formula
-            self._note_reads(read.draft, [formula], read.is_repeated)
+            has_choice = any(isinstance(node, Choose) for node in postorder([formula]))
+            self._note_reads(read.draft, [formula], read.is_repeated, read.depth + has_choice)
         return result not in self.needed
 
     def _pays(self, result: Value, reads: Sequence[_Read], formula: Node) -> bool:
         if result in self.needed or any(len(read.draft.inlined) > _MOST_INLINED for read in reads):
+            return False
+        if any(read.depth >= _DEEPEST_CHOICE for read in reads):
             return False
         if isinstance(result.op, tensor.Pad | tensor.Concat) and len(reads) == 1:
             return reads[0].draft.stage.contraction is None
@@ -129,11 +136,17 @@ class Inlining:
         is_cheap = issubclass(formula.kind, _ONE_INSTRUCTION) and all(map(_is_free, formula.operands))
         return is_cheap and len(full) == 1 and len(full[0].users) > 1 and len(result.users) == 2
 
-    def _note_reads(self, draft: Draft, formulas: Sequence[Node], is_repeated: bool = False) -> None:
+    def _note_reads(self, draft: Draft, formulas: Sequence[Node], is_repeated: bool = False, depth: int = 0) -> None:
         for load in loads_in(formulas):
             if load not in draft.loads:
                 draft.loads.add(load)
-                self._reads[load.source].append(_Read(draft, load, is_repeated or _repeats(load, draft.stage.loops)))
+                read = _Read(draft, load, is_repeated or _repeats(load, draft.stage.loops), depth)
+                self._reads[load.source].append(read)
+
+
+def _has_simple_indices(read: _Read) -> bool:
+    """Whether they need no data, and are short: each reshape that does not divide evenly can double their length."""
+    return not read.load.children and all(map(is_light, read.load.sizes))
 
 
 def _is_free(formula: Node) -> bool:

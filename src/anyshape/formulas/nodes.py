@@ -174,7 +174,7 @@ _INDEX_ARITHMETIC: dict[type[Op], Callable[[Size, Size], Size]] = {
     arith.SubI: lambda a, b: a - b,
     arith.MulI: lambda a, b: a * b,
 }
-_FALLIBLE = {
+FALLIBLE = {
     *(arith.DivSI, arith.DivUI, arith.CeilDivSI, arith.CeilDivUI, arith.FloorDivSI, arith.RemSI, arith.RemUI),
     *(affine.Apply, affine.Min, affine.Max, math.IPowI),
 }
@@ -209,7 +209,7 @@ def apply(
         return operands[1 if operands[0] is TRUE else 2]
     if kind is arith.AndI and (TRUE in operands or FALSE in operands):
         return FALSE if FALSE in operands else operands[operands[0] is TRUE]
-    return Apply(type, kind, attributes, operands, location if kind in _FALLIBLE else UNKNOWN)
+    return Apply(type, kind, attributes, operands, location if kind in FALLIBLE else UNKNOWN)
 
 
 def compute(kind: type[Op], *operands: Node, type: Type | None = None) -> Node:
@@ -284,7 +284,9 @@ def transform(roots: Sequence[Node], change: Callable[[Node], Node]) -> tuple[No
     for node in postorder(roots):
         children = [done[child] for child in node.children]
         is_same = all(new is old for new, old in zip(children, node.children))
-        done[node] = change(node if is_same else node.rebuilt(children, node.sizes))
+        rebuilt = node if is_same else node.rebuilt(children, node.sizes)
+        # What a node folds to is made of changed parts, which must not be changed twice.
+        done[node] = change(rebuilt) if is_same or list(rebuilt.children) == children else rebuilt
     return tuple([done[root] for root in roots])
 
 

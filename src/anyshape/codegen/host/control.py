@@ -1,6 +1,7 @@
 """Emits branches and loops. What they carry may change its size from one turn to the next."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from anyshape.codegen import abi, elements, llvm
 from anyshape.codegen.artifact import Fault
@@ -9,6 +10,8 @@ from anyshape.codegen.host import memory, tensors
 from anyshape.codegen.host.state import State
 from anyshape.codegen.sizes import checked_product
 from anyshape.dialects import scf, shaped, tensor
+from anyshape.errors import Location
+from anyshape.formulas.nodes import FALLIBLE
 from anyshape.ir import Block, Operation, Value
 from anyshape.ir.types import TensorType
 
@@ -19,7 +22,7 @@ EmitBlock = Callable[[State, Block], None]
 class Channel:
     """The variables and slots through which values pass from the end of one block to the start of another."""
 
-    def __init__(self, state: State, like: Sequence[Value], slots: Sequence[int] | None = None) -> None:
+    def __init__(self, state: State, like: Sequence[Value], op: Operation, slots: Sequence[int] | None = None) -> None:
         self.state = state
         f = state.f
         self.variables = [
@@ -28,13 +31,16 @@ class Channel:
             else [f.variable(0, elements.register_type(value.type))]
             for value in like
         ]
+        self.division = _suspect_division(state, op)
+        self.flags = [f.variable(False) for _ in like if self.division]
+        """Whether each scalar came from a bad division, which is no error unless it is used."""
         self.slots = [state.slots.acquire() for _ in memory.tensors_among(like)] if slots is None else slots
 
     @staticmethod
     def starting_with(state: State, inits: Sequence[Value], loop: Operation) -> "Channel":
         inside = [value for region in loop.regions for op in region.entry for value in op.captures()]
         channel = Channel(
-            state, inits, [memory.owned(state, init, loop, inside) for init in memory.tensors_among(inits)]
+            state, inits, loop, [memory.owned(state, init, loop, inside) for init in memory.tensors_among(inits)]
         )
         channel._assign(inits)
         return channel
@@ -45,22 +51,37 @@ class Channel:
 
     def _assign(self, values: Sequence[Value]) -> None:
         state = self.state
-        for value, variables in zip(values, self.variables):
-            for variable, new in zip(variables, state.shape(value) if value in state.views else [state.scalar(value)]):
-                variable.value = new
+        for position, (value, variables) in enumerate(zip(values, self.variables)):
+            if value in state.views:
+                for variable, size in zip(variables, state.shape(value)):
+                    variable.value = size
+            elif self.flags:
+                variables[0].value, bad, _ = state.operand(value)
+                self.flags[position].value = False if bad is None else bad
+            else:
+                variables[0].value = state.scalar(value)
 
     def receive(self, values: Sequence[Value]) -> None:
         state, slots = self.state, iter(self.slots)
-        for value, variables in zip(values, self.variables):
+        for position, (value, variables) in enumerate(zip(values, self.variables)):
             if isinstance(value.type, TensorType):
                 state.values.axes[value] = [variable.value for variable in variables]
                 memory.define(state, value, next(slots))
+            elif self.division:
+                state.values.scalars[value] = Scalar(variables[0].value, self.flags[position].value, self.division)
             else:
                 state.values.scalars[value] = Scalar(variables[0].value)
 
 
+def _suspect_division(state: State, op: Operation) -> Location | None:
+    """The place of a division whose result may pass through `op`, if there is one."""
+    given = (state.values.scalars.get(value) for value in op.captures())
+    outside = (scalar.location for scalar in given if scalar and scalar.bad is not None)
+    return next(chain(outside, (inner.location for inner in op.walk() if type(inner) in FALLIBLE)), None)
+
+
 def if_(state: State, op: scf.If, emit: EmitBlock) -> None:
-    condition, results = state.scalar(op.condition), Channel(state, op.results)
+    condition, results = state.scalar(op.condition), Channel(state, op.results, op)
     for block, branch in zip(op.branches, (state.f.when(condition), state.f.otherwise())):
         with branch, state.slots.inside(block, is_branch=True):
             emit(state, block)
@@ -85,7 +106,7 @@ def for_(state: State, op: scf.For, emit: EmitBlock) -> None:
 
 
 def while_(state: State, op: scf.While, emit: EmitBlock) -> None:
-    tested, passed = Channel.starting_with(state, op.inits, op), Channel(state, op.results)
+    tested, passed = Channel.starting_with(state, op.inits, op), Channel(state, op.results, op)
     with state.f.forever():
         _stop_if_interrupted(state)
         with state.slots.inside(op.before):

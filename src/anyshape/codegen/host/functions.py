@@ -24,7 +24,8 @@ ENTROPY = "anyshape.entropy"
 """A function that models may declare, and that gives a new random i64 at each call."""
 _SLOTS_FOR_RECURSION = 1 << 14
 _LEAST_SLOTS_PER_CALL = 8
-"""So that running out of slots stops a recursion long before it runs out of stack."""
+_OPS_PER_SLOT = 4
+"""A recursive call skips slots in step with its frame, so that it runs out of those long before it runs out of stack."""
 _MOST_OPS_OPTIMIZED = 200
 """A longer function without loops spends its time in kernels, so it is compiled quickly rather than well."""
 
@@ -51,13 +52,14 @@ class Functions:
         self._emitted: dict[str, llvm.Function] = {}
         self._open: set[str] = set()
         self._slots = SCRATCH_SLOT + 1
-        self._is_recursive = False
+        self._recursive: set[str] = set()
+        """The functions that have been called while open."""
 
     def export(self, name: str) -> Export:
         body, symbol = self._function(name), f"anyshape_function_{list(self._analyses).index(name)}"
         f = abi.Entry(self._program.module, symbol).f
         f.return_(f.call(body, *f.arguments, SCRATCH_SLOT + 1))
-        return Export(symbol, self._slots + _SLOTS_FOR_RECURSION * self._is_recursive)
+        return Export(symbol, self._slots + _SLOTS_FOR_RECURSION * bool(self._recursive))
 
     def _function(self, name: str) -> llvm.Function:
         if name in self._emitted:
@@ -135,12 +137,15 @@ class Functions:
             result = abi.RESULT.at(results, position)
             result["data"], result["capacity"], result["shape"] = 0, 0, shape
             abi.swap_slots(result.pointer, state.slot(slot))
-        first_slot = state.local(state.first_slot) + max(len(state.slots.sizes), _LEAST_SLOTS_PER_CALL)
+        self._recursive |= self._open & {op.callee}
+        callee, skipped = self._function(op.callee), max(len(state.slots.sizes), _LEAST_SLOTS_PER_CALL)
+        if is_recursive := not self._recursive.isdisjoint(self._open):
+            skipped = max(skipped, len(state.shapes.function.descendants()) // _OPS_PER_SLOT)
+        first_slot = state.local(state.first_slot) + skipped
         status = f.variable(abi.FAILED, I32)
-        is_too_deep = first_slot > _SLOTS_FOR_RECURSION if op.callee in self._open else f.value(False)
-        self._is_recursive |= op.callee in self._open
+        is_too_deep = first_slot > _SLOTS_FOR_RECURSION if is_recursive else f.value(False)
         with f.when(~is_too_deep & ~state.worker.interrupted()):
-            status.value = f.call(self._function(op.callee), state.worker.pointer, arguments, results, first_slot)
+            status.value = f.call(callee, state.worker.pointer, arguments, results, first_slot)
         for position, slot in enumerate(slots):
             abi.swap_slots(abi.RESULT.at(results, position).pointer, state.slot(slot))
         self._program.faults.fail_if(state.worker, is_too_deep, Fault("the recursion is too deep", op.location))
@@ -214,7 +219,7 @@ def _return(state: State, op: Operation, activation: Activation) -> None:
 def _call_declared(state: State, op: FunctionCall) -> None:
     if op.callee == POSTPONED_WORK:
         state.program.faults.fail_if(state.worker, state.f.value(True), POSTPONED)
-        control.Channel(state, op.results).receive(op.results)
+        control.Channel(state, op.results, op).receive(op.results)
         return
     if op.callee != ENTROPY or op.operands or [elements.register_type(r.type) for r in op.results] != [I64]:
         raise op.error(f"calls @{op.callee}, which has no body")
