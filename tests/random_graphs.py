@@ -2,11 +2,8 @@
 
 A graph grows a node at a time. Each proposal runs at once on several examples whose sizes differ, and stays only if
 ONNX Runtime accepts it and the onnx package's reference does not contradict that. So proposals need no shape rules.
-
-    python tests/random_graphs.py COUNT [FIRST_SEED]
 """
 
-import sys
 import warnings
 from dataclasses import dataclass, field
 
@@ -235,12 +232,3 @@ def report(seed, engine=native):
     model, inputs, _ = model_of(steps)
     shapes = {value.name: [array.shape for array in value.arrays] for value in inputs}
     return f"seed {seed}: {fault_of(steps, engine)}\n{onnx.printer.to_text(model.graph)}\ninputs: {shapes}"
-
-
-if __name__ == "__main__":
-    count, first = int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
-    faults = 0
-    for text in filter(None, map(report, range(first, first + count))):
-        faults += 1
-        print(text, flush=True)
-    sys.exit(f"{faults} of {count} graphs failed" if faults else print(f"all {count} graphs agree"))

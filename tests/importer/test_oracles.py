@@ -1,5 +1,6 @@
 """Comparisons with ONNX Runtime and PyTorch, on random graphs and on published models."""
 
+import fuzzing
 import numpy as np
 import pytest
 import random_graphs
@@ -22,7 +23,7 @@ def downloaded(repository, file):
         pytest.skip(f"cannot download {repository}: {error}")
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", fuzzing.seeds(quick=100))
 def test_random_graph(onnxruntime, seed):
     assert (report := random_graphs.report(seed)) is None, report
 

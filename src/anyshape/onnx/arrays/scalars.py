@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from anyshape.dialects import arith, math
 from anyshape.ir import Op, Value, types
-from anyshape.ir.types import FloatType, IndexType, IntegerType, Type
+from anyshape.ir.numbers import width_of
+from anyshape.ir.types import FloatType, IntegerType, Type
 from anyshape.onnx.arrays.scopes import current, emit, inside
 
 u8, u16, u32, u64 = (IntegerType(width, "u") for width in (8, 16, 32, 64))
@@ -18,11 +19,6 @@ def is_float(element: Type) -> bool:
 
 def is_unsigned(element: Type) -> bool:
     return isinstance(element, IntegerType) and (element.signedness == "u" or element.width == 1)
-
-
-def width_of(element: Type) -> int:
-    assert isinstance(element, IntegerType | IndexType | FloatType)
-    return element.width
 
 
 def signless(element: Type) -> Type:

@@ -10,11 +10,12 @@ import numpy as np
 from anyshape.dialects import math
 from anyshape.ir import types
 from anyshape.ir.elements import dtype_of
+from anyshape.ir.numbers import width_of
 from anyshape.ir.types import Type
 from anyshape.onnx.arrays import scalars
 from anyshape.onnx.arrays.broadcasting import astype, elementwise
 from anyshape.onnx.arrays.loops import Formula
-from anyshape.onnx.arrays.scalars import Scalar, is_float, is_unsigned, larger, limits, scalar, smaller, where, width_of
+from anyshape.onnx.arrays.scalars import Scalar, is_float, is_unsigned, larger, limits, scalar, smaller, where
 from anyshape.onnx.arrays.scopes import refusal
 from anyshape.onnx.arrays.sizes import decided, is_nonnegative, require
 from anyshape.onnx.arrays.tensors import Tensor, constant

@@ -148,7 +148,8 @@ def concat(*parts: Tensor, axis: int) -> Tensor:
 def split_(
     x: Tensor, split: Numbers | None = None, *, axis: int, node: Node, num_outputs: int = 0
 ) -> tuple[Tensor, ...]:
-    axis, count = x.axis(axis), num_outputs or len(node.outputs)
+    axis, count = x.axis(axis), len(node.outputs)
+    agreed(num_outputs or count, count, "num_outputs and the number of outputs")
     length = x.shape[axis]
     if not (sizes := sizes_of(split or [])):
         part = (length + count - 1) // count if num_outputs else length // count
