@@ -5,6 +5,9 @@ import pytest
 from differential import check, compiled
 
 from anyshape import RunError
+from anyshape.dialects import arith
+from anyshape.formulas import nodes
+from anyshape.formulas.indices import Loop
 
 
 def counting(body, prelude=""):
