@@ -5,6 +5,7 @@ import time
 import fuzzing
 import numpy as np
 import pytest
+from differential import check
 
 from anyshape import pipeline
 from anyshape.dialects import parse
@@ -34,6 +35,17 @@ LINKS = {
 }
 
 
+NESTING_LINKS = {
+    "concat": "%v{new} = tensor.concat dim(0) %v{old}, %v0 : (tensor<?xi64>, tensor<?xi64>) -> tensor<?xi64>",
+    "shuffle": """%s{new} = tensor.cast %v{old} : tensor<?xi64> to tensor<35xi64>
+        %a{new} = tensor.expand_shape %s{new} [[0, 1]] output_shape [5, 7] : tensor<35xi64> into tensor<5x7xi64>
+        %e{new} = tensor.empty() : tensor<7x5xi64>
+        %b{new} = linalg.transpose ins(%a{new} : tensor<5x7xi64>) outs(%e{new} : tensor<7x5xi64>) permutation = [1, 0]
+        %c{new} = tensor.collapse_shape %b{new} [[0, 1]] : tensor<7x5xi64> into tensor<35xi64>
+        %v{new} = tensor.cast %c{new} : tensor<35xi64> to tensor<?xi64>""",
+}
+
+
 def timed(function, *arguments):
     start = time.process_time()
     return function(*arguments), time.process_time() - start
@@ -60,7 +72,7 @@ def test_a_loop_updates_its_tensor_in_place(update):
 
 
 def chain(link, length):
-    ops = (LINKS[link].format(new=k + 1, old=k, kind=["addi", "xori"][k % 2]) for k in range(length))
+    ops = (link.format(new=k + 1, old=k, kind=["addi", "xori"][k % 2]) for k in range(length))
     return "\n".join(
         [
             "func.func @main(%v0: tensor<?xi64>) -> tensor<?xi64> {",
@@ -71,10 +83,15 @@ def chain(link, length):
     )
 
 
+@pytest.mark.parametrize(("link", "length"), [("concat", 160), ("shuffle", 30)])
+def test_fusion_stops_before_choices_or_indices_nest_too_deeply(link, length):
+    check(chain(NESTING_LINKS[link], length), [np.arange(35)])
+
+
 @pytest.mark.parametrize("link", LINKS)
 def test_a_long_chain_compiles_in_linear_time(link):
     length = len(fuzzing.seeds(quick=1600))
-    (_, short), (artifact, long) = (timed(pipeline.build, parse(chain(link, n))) for n in (length // 4, length))
+    (_, short), (artifact, long) = (timed(pipeline.build, parse(chain(LINKS[link], n))) for n in (length // 4, length))
     assert long < 8 * short
     wanted = x = np.arange(1, 6)
     for k in range(length):
