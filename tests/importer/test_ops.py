@@ -176,3 +176,9 @@ def test_a_short_sequence_runs_as_if_alone():
     alone = interpreted(model, arrays["x"][:3], arrays["w"], arrays["r"], ints(3, 3, dtype="int32"))
     assert_close([y[:3, :, 1], h[:, 1], c[:, 1]], [part[..., 1, :] for part in alone])
     assert not y[3:, :, 1].any()
+
+
+def test_the_outer_bins_of_a_real_signal_are_exactly_real():
+    arrays = {"x": floats(3, 20, 1)}
+    (spectrum,) = interpreted(model_for("y = DFT<onesided=1>(x)", arrays), *arrays.values())
+    assert not spectrum[:, [0, -1], 1].any()

@@ -29,7 +29,9 @@ def _transform(x: Tensor, axis: int, length: Size, inverse: bool, onesided: bool
     def twiddle(j: Scalar, source_part: Scalar, k: Scalar, target_part: Scalar) -> Scalar:
         n = computed(length)
         angle = (j * k % n).to(types.f64) * (2 * math.pi if inverse else -2 * math.pi) / n
-        factor = where(source_part.equals(target_part), cos(angle), sin(angle) * (target_part - source_part))
+        # The first and middle bins of a real signal are exactly real, and models take their phase.
+        sine = where((2 * j * k % n).equals(0), 0, sin(angle))
+        factor = where(source_part.equals(target_part), cos(angle), sine * (target_part - source_part))
         if to_real:  # Each bin but the first and the middle one also stands for its mirror image.
             factor = where((2 * j % n).equals(0), factor, 2 * factor)
         return (factor / n if inverse else factor).to(wide)
