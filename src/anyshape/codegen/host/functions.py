@@ -25,7 +25,7 @@ ENTROPY = "anyshape.entropy"
 _SLOTS_FOR_RECURSION = 1 << 14
 _LEAST_SLOTS_PER_CALL = 8
 _OPS_PER_SLOT = 4
-"""A recursive call skips slots in step with its frame, so that it runs out of those long before its stack."""
+"""A recursive call skips slots in step with its frame, so that it runs out of those long before the stack."""
 _MOST_OPS_OPTIMIZED = 200
 """A longer function without loops spends its time in kernels, so it is compiled quickly rather than well."""
 
