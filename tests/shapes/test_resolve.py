@@ -95,7 +95,7 @@ def test_message_for_a_multiple():
     body = f"""%n = tensor.dim %x, %c0 : {V}
       %rows = arith.divui %n, %c4 : index
       %y = tensor.expand_shape %x [[0, 1]] output_shape [%rows, 4] : {V} into tensor<?x4xf32>"""
-    assert "tensor.expand_shape needs its axis 0 to be a multiple of 4" in refusal(function_of(body), 6)
+    assert "the expand_shape on line 6 needs its axis 0 to be a multiple of 4" in refusal(function_of(body), 6)
 
 
 def test_the_sizes_of_an_empty_array_are_limited():

@@ -21,6 +21,13 @@ def op_title(op: Operation) -> str:
     return op.location.name or ("an assert" if isinstance(op, cf.Assert) else op.name)
 
 
+def _placed_title(op: Operation) -> str:
+    """An InputError has no location of its own, so an op without a name goes by its line."""
+    if isinstance(op, Function) or op.location.name or not op.location.line:
+        return op_title(op)
+    return f"the {op.name.partition('.')[2]} on line {op.location.line}"
+
+
 def in_place_message(requirement: Requirement) -> str:
     return f"{op_title(requirement.op)} needs {requirement.what}"
 
@@ -33,7 +40,7 @@ def input_message(shapes: Shapes, requirement: Requirement) -> str:
     subject, need = _need(shapes, condition)
     is_plain = isinstance(condition, Zero) and not isinstance(op, cf.Assert)
     reason = "" if is_plain or not what else f" ({_literal(what)})"
-    return f"{_subject(shapes, subject)}, but {_literal(op_title(op))} needs {need}{reason}"
+    return f"{_subject(shapes, subject)}, but {_literal(_placed_title(op))} needs {need}{reason}"
 
 
 def limit_message(shapes: Shapes, product: Size, limit: int) -> str:

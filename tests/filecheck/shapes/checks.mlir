@@ -1,7 +1,7 @@
 // RUN: anyshape-opt %s --split-input-file --anyshape-resolve-shapes | filecheck %s
 
 // CHECK-LABEL: @checked_once_at_entry
-// CHECK: cf.assert %{{.*}}, "arg1 has shape {1}, but arith.addf needs its axis 0 to match axis 0 of arg0, which is {0[0]}" {anyshape.input_check}
+// CHECK: cf.assert %{{.*}}, "arg1 has shape {1}, but the addf on line {{[0-9]+}} needs its axis 0 to match axis 0 of arg0, which is {0[0]}" {anyshape.input_check}
 // CHECK-NOT: cf.assert
 // CHECK: math.exp
 // CHECK-NOT: cf.assert
