@@ -45,6 +45,13 @@ def test_shape_subgraphs_dissolve():
     assert interpreted(model, floats(0, 5, 12))[0].shape == (0, 5, 2, 6)
 
 
+def test_a_product_of_many_sizes_from_data():
+    model = model_of("(float[a, b, c, d] x, int64[8] p, int64[2] s) => (y) { t = Pad(x, p) y = Reshape(t, s) }")
+    x = floats(2, 3, 1, 2)
+    found = anyshape.compile(model)(x, ints(1, 0, 2, 0, 0, 1, 0, 1), ints(-1, 3))
+    assert_close([found], [np.pad(x, [(1, 0), (0, 1), (2, 0), (0, 1)]).reshape(-1, 3)])
+
+
 def test_constant_subgraphs_give_static_parameters():
     model = model_of(
         "(float[n, 3] x) => (y) <float[1] f = {1.7}> { g = Floor(f) k = Cast<to=7>(g) y = ReduceMax(x, k) }"

@@ -17,6 +17,7 @@ from anyshape.dispatch.chains import Link
 from anyshape.formulas.nodes import Source
 from anyshape.ir import Mixed, Operation, Value
 from anyshape.ir.elements import DenseElements
+from anyshape.ir.interfaces import Shaped
 from anyshape.schedule.buffers import Slots, Storage
 from anyshape.schedule.weights import Weights
 from anyshape.shapes import Shapes
@@ -151,6 +152,9 @@ class State:
 
     def _symbol(self, symbol: Symbol) -> llvm.Value:
         value, axis = self.shapes.origin(symbol)
+        if axis is not None and isinstance(value.op, Shaped) and value not in self.values.axes:
+            # The analysis gave the size a symbol only because its expression was too large to carry along.
+            return self.size(value.op.shape_rule(self.shapes)[value.index][axis])
         if axis is not None:
             return self.local(self.values.axes[value][axis])
         if (point := self.shapes.element_index(symbol)) is not None:
