@@ -27,8 +27,8 @@ from anyshape.formulas.nodes import Accumulator
 from anyshape.schedule.steps import Product
 from anyshape.schedule.tiling import MOST_PRODUCT_ROWS
 
-_ROWS_AHEAD, _PACKED_BYTES_AHEAD = 64, 12 << 10
-"""How far ahead a right factor is fetched when it is read only once. Weights may have to come all the way from RAM."""
+_BYTES_AHEAD = 12 << 10
+"""Enough to cover the wait for weights that come from RAM."""
 _STRIPS = 3
 """A group fetches half of each row, and a row that is not aligned spills into a third."""
 
@@ -152,21 +152,19 @@ class _Emitter:
                 f.call(routine, *pointers, *sizes, ~block.is_first)
 
     def _to_fetch(self, block: Block, panel: Panel, group: Value) -> tuple[Value, Value]:
-        """What a group of rows prefetches, and the step of that. If it is alone, it runs just ahead of its own reads.
+        """What a group of rows prefetches, and the step of that.
 
-        Otherwise the groups fetch the next block between them: each a stretch of packed weights, or the last few a
-        strip of a factor that is not packed.
+        Several groups fetch the next block between them: each a stretch of packed weights, or the last few a strip of a
+        factor that is not packed. One alone runs ahead of its own reads of weights, but the hardware does better on strides.
         """
-        just_ahead = panel.data + _ROWS_AHEAD * panel.row_bytes + (CACHE_LINE - 1)
-        if self.step.is_packed:
-            just_ahead = panel.data + _PACKED_BYTES_AHEAD
-            step = ceil_divide(panel.following_step, self.groups)
-            start = panel.following + block.segments * block.depth * group * step
-        else:
-            strip = llvm.maximum(group + _STRIPS - llvm.maximum(self.groups, _STRIPS), 0)
-            step, start = panel.following_step, panel.following + strip * (self.row_bytes // (_STRIPS - 1))
         is_alone = self.groups.eq(1)
-        return is_alone.select(just_ahead, start), is_alone.select(panel.row_bytes, step)
+        if self.step.is_packed:
+            step = ceil_divide(panel.following_step, self.groups)
+            stretch = panel.following + block.segments * block.depth * group * step
+            return is_alone.select(panel.data + _BYTES_AHEAD, stretch), step
+        strip = llvm.maximum(group + _STRIPS - llvm.maximum(self.groups, _STRIPS), 0)
+        start = panel.following + strip * (self.row_bytes // (_STRIPS - 1))
+        return is_alone.select(self.sums, start), is_alone.select(0, panel.following_step)
 
     def _vector_counts(self) -> list[int]:
         """How many vectors wide a panel may be."""
