@@ -122,6 +122,39 @@ def test_bench_against_onnxruntime():
     assert row.split()[-1] == "0"
 
 
+@pytest.mark.parametrize(
+    ("expectation", "passes"),
+    [
+        ("expect_almost_eq_const(%x, dense<[1.25, 0x7FC00000]> : tensor<2xf32>, atol 0.5) : tensor<2xf32>", True),
+        ("expect_almost_eq_const(%x, dense<[1.25, 0x7FC00000]> : tensor<2xf32>) : tensor<2xf32>", False),
+        (
+            "expect_almost_eq_const(%x, dense<[0x7F800000, 0x7FC00000]> : tensor<2xf32>, rtol 0.5) : tensor<2xf32>",
+            False,
+        ),
+        ("expect_eq(%x, %x) : tensor<2xf32>", True),
+        ("expect_eq_const(%u, dense<[200, 0]> : tensor<2xui8>) : tensor<2xui8>", True),
+        ("expect_all_true(%u) : tensor<2xui8>", False),
+        ("expect_false(%i) : i32", False),
+    ],
+)
+def test_check_in_a_loop(expectation, passes):
+    Path("tests.mlir").write_text(f"""
+        func.func @repeated() {{
+          %x = util.unfoldable_constant dense<[1.0, 0x7FC00000]> : tensor<2xf32>
+          %u = util.unfoldable_constant dense<[200, 0]> : tensor<2xui8>
+          %zero = arith.constant 0 : i32
+          %one = arith.constant 1 : i32
+          %two = arith.constant 2 : i32
+          scf.for %i = %zero to %two step %one : i32 {{
+            check.{expectation}
+          }}
+          return
+        }}
+    """)
+    printed = call("check tests.mlir", 0 if passes else 1)
+    assert "ok   repeated" in printed if passes else "tests.mlir:9:13" in printed
+
+
 def test_check():
     Path("tests.mlir").write_text("""
         func.func private @expect_twice(%x: tensor<2xf32>, %expected: tensor<2xf32>) {

@@ -9,13 +9,14 @@ from anyshape import api
 from anyshape.cli import options, tensors
 from anyshape.dialects import check as ops
 from anyshape.dialects.builtin import Module
-from anyshape.dialects.functions import Function, FunctionReturn
+from anyshape.dialects.functions import Function
 from anyshape.dialects.reading import parse_file
 from anyshape.errors import CompileError, Error, Location
 from anyshape.ir import Operation
 from anyshape.ir.attributes import StringAttr, TypeAttr
 from anyshape.ir.types import FunctionType
 from anyshape.runtime.arguments import Array
+from anyshape.simplify.expectations import assert_expectation
 from anyshape.simplify.inlining import inline
 
 
@@ -60,6 +61,10 @@ def _run_test(module: Module, name: str, threads: int | None) -> Iterator[str]:
             function.attributes["sym_visibility"] = StringAttr("private")
     inline(module)
     expectations = [op for op in test.walk() if isinstance(op, ops.Expectation | ops.ExpectTrue)]
+    for op in expectations:
+        if op.block is not test.body or len(test.region.blocks) > 1:  # It may run any number of times.
+            assert_expectation(op)
+    expectations = [op for op in expectations if op.block is not None]
     counts = [len(op.operands) for op in expectations]
     _return_operands(test, expectations)
     results = iter(tensors.as_results(api.compile(module, threads)()))
@@ -71,11 +76,9 @@ def _run_test(module: Module, name: str, threads: int | None) -> Iterator[str]:
 def _return_operands(test: Function, expectations: Sequence[Operation]) -> None:
     if not expectations:
         return
-    (return_, *others) = test.find(FunctionReturn)
+    return_ = test.body.terminator
     values = [value for op in expectations for value in op.operands]
     for op in expectations:
-        if others or op.block not in (test.body, return_.block):
-            raise op.error("must run exactly once, so it cannot be inside a loop or a branch")
         op.erase()
     return_.set_operands([*values, *return_.operands])
     test.attributes["function_type"] = TypeAttr(FunctionType((), tuple(value.type for value in return_.operands)))
