@@ -86,7 +86,9 @@ BEYOND_LIMITS = {
     "deep aliases": aliases(5000, uses=1),
     "wide aliases": aliases(40, uses=2),
     "rank": with_attribute(f"tensor<{'1x' * (limits.RANK + 1)}f32>"),
-    "width": with_attribute("i100000"),
+    "width": with_attribute(f"i{limits.INTEGER_WIDTH + 1}"),
+    "element width": with_attribute(f"dense<0> : tensor<2xi{limits.CONSTANT_WIDTH + 1}>"),
+    "array width": with_attribute(f"array<i{2 * limits.CONSTANT_WIDTH}: 0>"),
     "digits": with_attribute("9" * 5000),
     "elements": with_attribute(f"dense<0> : tensor<{limits.CONSTANT_ELEMENTS + 1}xi8>"),
 }

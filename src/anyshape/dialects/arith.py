@@ -24,7 +24,7 @@ from anyshape.dialects.elementwise import (
 )
 from anyshape.ir import Builder, Mixed, Trait, Value, types
 from anyshape.ir.attributes import FloatAttr, IntegerAttr
-from anyshape.ir.constraints import UNIT, AttrKind
+from anyshape.ir.constraints import UNIT, AttrKind, plain_kind
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.fields import Attr, Operand, OptionalAttr, Result
 from anyshape.ir.interfaces import ShapeContext, Shaped
@@ -35,12 +35,7 @@ from anyshape.symbolic.sizes import Size, select
 from anyshape.syntax import Parser, Printer, enum_kind, flags_kind
 
 Literal = IntegerAttr | FloatAttr | DenseElements
-_LITERAL = AttrKind[Literal](
-    "an integer, float or elements attribute",
-    lambda attr: isinstance(attr, Literal),
-    lambda attr: attr,
-    lambda attr: attr,
-)
+_LITERAL: AttrKind[Literal] = plain_kind("an integer, float or elements attribute", lambda x: isinstance(x, Literal))
 OVERFLOW = flags_kind("arith.overflow", ["nsw", "nuw"], separator=", ")
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = (
@@ -417,6 +412,14 @@ def folded(mixed: Mixed) -> Mixed:
     """The literal that `mixed` is known to be, or else `mixed`."""
     value = constant_integer(mixed)
     return mixed if value is None else value
+
+
+def same_scalar(first: Value, second: Value | None) -> bool:
+    """Whether two values are one, or constants with the same bits."""
+    if first is second:
+        return True
+    constant, other = first.producer(Constant), second and second.producer(Constant)
+    return bool(constant and other and constant.value == other.value)
 
 
 def as_value(builder: Builder, mixed: Mixed) -> Value:

@@ -1,17 +1,12 @@
 """IREE's assertions on tensors, which `anyshape check` runs."""
 
 from anyshape.ir import Op
-from anyshape.ir.constraints import TENSOR, AttrKind, Constraint, float_kind
-from anyshape.ir.elements import DenseElements
+from anyshape.ir.constraints import ELEMENTS, TENSOR, Constraint, float_kind
 from anyshape.ir.fields import Attr, Operand
 from anyshape.ir.literals import number_text
 from anyshape.ir.numbers import round_float
 from anyshape.ir.types import IntegerType, f32
 from anyshape.syntax import Parser, Printer
-
-ELEMENTS = AttrKind[DenseElements](
-    "a tensor constant", lambda attr: isinstance(attr, DenseElements), lambda attr: attr, lambda attr: attr
-)
 
 
 class Expectation(Op):

@@ -6,16 +6,11 @@ from typing import Self
 from anyshape.dialects import shaped
 from anyshape.dialects.shaped import Shapes, verify_count
 from anyshape.ir import Op, Trait, Value
-from anyshape.ir.constraints import INDEX, RANKED_TENSOR, AttrKind
-from anyshape.ir.elements import DenseElements
+from anyshape.ir.constraints import ELEMENTS, INDEX, RANKED_TENSOR, TYPED, type_of
 from anyshape.ir.fields import Attr, Body, Operand, Operands, RegionField, Result, Results
 from anyshape.ir.interfaces import ShapeCarrying, ShapeContext, Shaped
 from anyshape.ir.types import Type, index
 from anyshape.syntax import Parser, Printer
-
-ELEMENTS = AttrKind[DenseElements](
-    "a tensor constant", lambda attr: isinstance(attr, DenseElements), lambda attr: attr, lambda attr: attr
-)
 
 
 class Return(Op, name="flow.return", traits=Trait.PURE | Trait.TERMINATOR):
@@ -172,8 +167,19 @@ class TensorDynamicConstant(Shaped, name="flow.tensor.dynamic_constant", traits=
         return [[size or 0 for size in self.value.type.shape]]
 
 
-class TensorConstant(TensorDynamicConstant, name="flow.tensor.constant"):
+class TensorConstant(Shaped, name="flow.tensor.constant", traits=Trait.PURE):
+    """Its value may be another dialect's attribute, such as the name of a parameter that is kept in a file."""
+
+    value = Attr(TYPED)
+    result = Result(RANKED_TENSOR)
     format = "attr-dict $value"
 
     def implied_types(self) -> Iterable[Type]:
-        return [self.value.type]
+        return filter(None, [type_of(self.value)])
+
+    def verify(self) -> None:
+        if type_of(self.value) is not self.result.type or not self.result.ranked.is_static:
+            raise self.error(f"needs a value of static shape, and of the type of its result, {self.result.type}")
+
+    def shape_rule(self, context: ShapeContext) -> Shapes:
+        return [[size or 0 for size in self.result.ranked.shape]]

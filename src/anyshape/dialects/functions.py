@@ -1,18 +1,17 @@
 """What the functions, returns and calls of the func and util dialects have in common."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Self
+from typing import ClassVar, Self
 
+from anyshape.dialects.ties import TIED_OPERANDS, Attributes, parse_results, result_texts
 from anyshape.ir import Block, Op, Operation, Region, Trait
-from anyshape.ir.attributes import Attribute, DictionaryAttr, StringAttr, TypeAttr
+from anyshape.ir.attributes import DictionaryAttr, StringAttr, TypeAttr
 from anyshape.ir.constraints import STRING, SYMBOL, AttrKind, array_kind
 from anyshape.ir.fields import Attr, Operands, OptionalAttr, RegionField, Results, has_trait
 from anyshape.ir.interfaces import SymbolUser
 from anyshape.ir.literals import name_text
 from anyshape.ir.types import FunctionType, Type
 from anyshape.syntax import Parser, Printer, Use
-
-Attributes = dict[str, Attribute]
 
 VISIBILITIES = ("public", "private", "nested")
 VISIBILITY = AttrKind[str](
@@ -37,7 +36,7 @@ DICTIONARIES = array_kind(
 )
 
 
-def type_list(types: Iterable[Type]) -> str:
+def type_list(types: Iterable[Type | str]) -> str:
     return f"({', '.join(map(str, types))})"
 
 
@@ -75,6 +74,7 @@ class Function(Symbol, traits=Trait.ISOLATED):
     arg_attrs = OptionalAttr(DICTIONARIES)
     res_attrs = OptionalAttr(DICTIONARIES)
     region = RegionField()
+    may_tie: ClassVar[bool] = False
 
     @property
     def body(self) -> Block:
@@ -96,25 +96,22 @@ class Function(Symbol, traits=Trait.ISOLATED):
         named = parser.peek().startswith("%")
         names: list[Use] = []
 
-        def result() -> tuple[Type, Attributes]:
-            return parser.type(), parser.attr_dict()
-
         def argument() -> tuple[Type, Attributes]:
             if parser.at_value != named:
                 raise parser.error("either all the arguments of a function are named, or none is")
             if named:
                 names.append(parser.use())
                 parser.expect(":")
-            found = result()
+            found = parser.type(), parser.attr_dict()
             if parser.token == "loc":
                 parser.location_attribute()
             return found
 
-        arguments, results = parser.delimited("(", argument), []
-        if parser.accept("->"):
-            results = parser.delimited("(", result) if parser.token == "(" else [(parser.type(), {})]
-        signature = FunctionType(tuple(type for type, _ in arguments), tuple(type for type, _ in results))
-        attributes = parser.attr_dict_with_keyword()
+        arguments = parser.delimited("(", argument)
+        inputs = tuple(type for type, _ in arguments)
+        results, ties = parse_results(parser, list(zip(names, inputs)) if cls.may_tie else [])
+        signature = FunctionType(inputs, tuple(type for type, _ in results))
+        attributes = parser.attr_dict_with_keyword() | ties
         if stated := attributes.keys() & {"sym_name", "sym_visibility", "function_type"}:
             raise parser.op_error(f"attribute '{min(stated)}' comes from the signature, and cannot be given again")
         region = Region()
@@ -138,14 +135,19 @@ class Function(Symbol, traits=Trait.ISOLATED):
             return ", ".join(text + next(notes, "") for text in texts)
 
         inputs, results = self.function_type.inputs, self.function_type.results
-        arguments = map(printer.type, inputs) if self.is_declaration else map(printer.argument, self.body.arguments)
+        unnamed = [f"%arg{position}" for position in range(len(inputs))]
+        names = unnamed if self.is_declaration else list(map(printer.value, self.body.arguments))
+        shows_names = self.may_tie or not self.is_declaration
+        arguments = [f"{name}: " * shows_names + printer.type(type) for name, type in zip(names, inputs)]
+        returned = result_texts(printer, self, results, list(zip(names, inputs)) if self.may_tie else [])
         text = f" {self.print_visibility(printer)}".rstrip()
         text += f" {self.print_name(printer)}({annotated(arguments, self.arg_attrs)})"
-        if any(self.res_attrs or ()):
-            text += f" -> ({annotated(map(printer.type, results), self.res_attrs)})"
-        else:
-            text += printer.arrow_types(results)
-        text += printer.attr_dict(self, [field.key for field in Function.attr_fields], keyword=True)
+        if len(results) == 1 and not any(self.res_attrs or ()) and not isinstance(results[0], FunctionType):
+            text += f" -> {returned[0]}"
+        elif results:
+            text += f" -> ({annotated(returned, self.res_attrs)})"
+        shown = [field.key for field in Function.attr_fields] + [TIED_OPERANDS] * self.may_tie
+        text += printer.attr_dict(self, shown, keyword=True)
         return text if self.is_declaration else f"{text} {printer.region(self.region, arguments=False)}"
 
     def verify(self) -> None:

@@ -1,31 +1,32 @@
 """IREE's functions and globals, and the ops that hide a value from the optimizer."""
 
 from collections.abc import Mapping, Sequence
+from typing import Self
 
-from anyshape.dialects.functions import Function, FunctionCall, FunctionReturn, Symbol
+from anyshape.dialects.functions import Function, FunctionCall, FunctionReturn, Symbol, type_list
+from anyshape.dialects.ties import TIED_OPERANDS, TIES, parse_results, result_texts, verify_ties
 from anyshape.ir import Op, Operation, Trait
 from anyshape.ir.attributes import Attribute
-from anyshape.ir.constraints import ANY_ATTRIBUTE, SYMBOL, TYPE, UNIT, AttrKind
+from anyshape.ir.constraints import ANY_ATTRIBUTE, SYMBOL, TYPE, TYPED, UNIT, type_of
 from anyshape.ir.fields import Attr, Operand, Operands, OptionalAttr, Result, Results
 from anyshape.ir.interfaces import ShapeContext, Shaped, SymbolUser
-from anyshape.ir.types import RankedType, Type
+from anyshape.ir.literals import name_text
+from anyshape.ir.types import FunctionType, RankedType, Type
 from anyshape.symbolic.sizes import Size
 from anyshape.syntax import Parser, Printer
 
 
-def _type_of(attribute: Attribute | None) -> Type | None:
-    return getattr(attribute, "type", None)
-
-
-TYPED = AttrKind[Attribute]("a constant", lambda attr: _type_of(attr) is not None, lambda attr: attr, lambda attr: attr)
-
-
 class Func(Function, name="util.func"):
     inlining_policy = OptionalAttr(ANY_ATTRIBUTE)
-    tied_operands = OptionalAttr(ANY_ATTRIBUTE)
+    tied_operands = OptionalAttr(TIES)
+    may_tie = True
 
     def print_visibility(self, printer: Printer) -> str:
         return self.sym_visibility or "public"
+
+    def verify(self) -> None:
+        super().verify()
+        verify_ties(self, self.tied_operands, len(self.function_type.inputs))
 
 
 class Return(FunctionReturn, name="util.return"):
@@ -33,7 +34,30 @@ class Return(FunctionReturn, name="util.return"):
 
 
 class Call(FunctionCall, name="util.call"):
-    tied_operands = OptionalAttr(ANY_ATTRIBUTE)
+    tied_operands = OptionalAttr(TIES)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        callee, uses, attributes = parser.symbol(), parser.delimited("(", parser.use), parser.attr_dict()
+        parser.expect(":")
+        types = parser.delimited("(", parser.type)
+        arguments = parser.resolve_all(uses, types)
+        if parser.token != "->":
+            raise parser.expected("'->'")
+        results, ties = parse_results(parser, list(zip(uses, types)))
+        outputs = [type for type, _ in results]
+        return parser.build(cls, attributes | ties, callee=callee, arguments=arguments, outputs=outputs)
+
+    def print(self, printer: Printer) -> str:
+        types = [result.type for result in self.results]
+        returned = result_texts(printer, self, types, [(printer.value(x), x.type) for x in self.arguments])
+        is_bare = len(types) == 1 and not isinstance(types[0], FunctionType)
+        text = f" @{name_text(self.callee)}({printer.values(self.arguments)})"
+        text += f"{printer.attr_dict(self, ['callee', TIED_OPERANDS])} : ({printer.types_of(self.arguments)})"
+        return f"{text} -> {returned[0] if is_bare else type_list(returned)}"
+
+    def verify(self) -> None:
+        verify_ties(self, self.tied_operands, len(self.arguments))
 
 
 class Global(Symbol, name="util.global"):
@@ -51,10 +75,10 @@ class Global(Symbol, name="util.global"):
         """`: type`, `= value`, or both."""
         type = parser.type() if parser.accept(":") else None
         value = parser.attribute() if parser.accept("=") else None
-        return type or _type_of(value), value
+        return type or type_of(value), value
 
     def print_contents(self, printer: Printer) -> str:
-        typed = [] if _type_of(self.initial_value) is self.held_type else [f": {printer.type(self.held_type)}"]
+        typed = [] if type_of(self.initial_value) is self.held_type else [f": {printer.type(self.held_type)}"]
         return " ".join([*typed, f"= {printer.attribute(self.initial_value)}"] if self.initial_value else typed)
 
 
@@ -113,8 +137,8 @@ class UnfoldableConstant(Op, name="util.unfoldable_constant", traits=Trait.PURE)
     format = "attr-dict $value"
 
     def implied_types(self) -> list[Type]:
-        return list(filter(None, [_type_of(self.value)]))
+        return list(filter(None, [type_of(self.value)]))
 
     def verify(self) -> None:
-        if self.result.type is not _type_of(self.value):
-            raise self.error(f"result must have the type of its value, {_type_of(self.value)}")
+        if self.result.type is not type_of(self.value):
+            raise self.error(f"result must have the type of its value, {type_of(self.value)}")

@@ -21,7 +21,7 @@ def _literal(op: Operation, attribute: Attribute | None) -> Held:
     raise op.error("has no number or tensor as its value")
 
 
-@executes(arith.Constant, util.UnfoldableConstant, flow.TensorDynamicConstant)
+@executes(arith.Constant, util.UnfoldableConstant, flow.TensorConstant, flow.TensorDynamicConstant)
 def _constant(frame: Frame, op: Operation) -> list[Held]:
     return [_literal(op, op.attributes["value"])]
 

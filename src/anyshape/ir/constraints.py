@@ -17,6 +17,7 @@ from anyshape.ir.attributes import (
     TypeAttr,
     UnitAttr,
 )
+from anyshape.ir.elements import DenseElements
 from anyshape.ir.numbers import round_float
 from anyshape.ir.types import Type
 from anyshape.symbolic.affine import AffineMap
@@ -105,6 +106,15 @@ def dense_array_kind(element: Type) -> AttrKind[tuple[int, ...]]:
     )
 
 
+def plain_kind(description: str, accepts: Callable[[Attribute], bool]) -> AttrKind[Any]:
+    """Attributes that an op's field gives as they are."""
+    return AttrKind(description, accepts, lambda attr: attr, lambda attr: attr)
+
+
+def type_of(attribute: Attribute | None) -> Type | None:
+    return getattr(attribute, "type", None)
+
+
 def boxed_kind(description: str, box: Any) -> AttrKind[Any]:
     return AttrKind(description, lambda attr: isinstance(attr, box), lambda attr: attr.value, box)
 
@@ -118,7 +128,9 @@ def array_kind(item: AttrKind[Held]) -> AttrKind[tuple[Held, ...]]:
     )
 
 
-ANY_ATTRIBUTE = AttrKind[Attribute]("any attribute", lambda _: True, lambda attr: attr, lambda attr: attr)
+ANY_ATTRIBUTE: AttrKind[Attribute] = plain_kind("any attribute", lambda _: True)
+TYPED: AttrKind[Attribute] = plain_kind("a constant", lambda attr: type_of(attr) is not None)
+ELEMENTS: AttrKind[DenseElements] = plain_kind("a tensor constant", lambda attr: isinstance(attr, DenseElements))
 UNIT = AttrKind[bool]("a unit attribute", lambda attr: isinstance(attr, UnitAttr), lambda _: True, lambda _: UnitAttr())
 I64 = integer_kind("an i64 attribute", types.i64)
 STRING: AttrKind[str] = boxed_kind("a string", StringAttr)

@@ -230,7 +230,9 @@ class Op(Operation):
     _effects: ClassVar[Trait] = Trait.NONE
 
     def __init_subclass__(cls, name: str = "", traits: Trait = Trait.NONE) -> None:
-        cls.traits |= traits
+        for base in cls.__bases__:
+            traits |= getattr(base, "traits", Trait.NONE)
+        cls.traits = traits
         cls._effects = cls.traits & (Trait.PURE | Trait.READS | Trait.ALLOCATES)
         cls._own_fields = {key: field for key, field in vars(cls).items() if isinstance(field, Field)}
         if cls._own_fields or len(cls.__bases__) > 1:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 
 from anyshape.dialects import arith, flow, linalg, scf, shaped, tensor
 from anyshape.ir import Builder, Mixed, Value, types
+from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import TensorType, Type
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import RuleSet, rule
 from anyshape.simplify.tensors.casts import known_rank
-from anyshape.simplify.tensors.flows import plain_constant
 from anyshape.symbolic.affine import AffineMap
 
 
@@ -103,10 +103,12 @@ def lower_scatter(op: tensor.Scatter, rewrite: Rewriter) -> bool:
     return rewrite.replace(op, nest(rewrite, [], op.dest))
 
 
-@rule(flow.TensorDynamicConstant)
-def lower_constant(op: flow.TensorDynamicConstant, rewrite: Rewriter) -> bool:
+@rule(flow.TensorConstant, flow.TensorDynamicConstant)
+def lower_constant(op: flow.TensorConstant | flow.TensorDynamicConstant, rewrite: Rewriter) -> bool:
     """flow.tensor.constant or dynamic_constant -> arith.constant, cast to the type that it had."""
-    return plain_constant.apply(op, rewrite)
+    if not isinstance(op.value, DenseElements):
+        raise op.error(f"cannot be compiled: the elements of {op.value} are not in the program")
+    return rewrite.replace(op, tensor.cast(rewrite, rewrite.value(arith.Constant, value=op.value), op.result.type))
 
 
 @rule(flow.TensorEmpty)

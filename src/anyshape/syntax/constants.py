@@ -92,6 +92,7 @@ class ConstantParser(TypeParser):
         at, element = self.position, self.type()
         if not isinstance(element, IntegerType | FloatType) or (element.width % 8 and element is not types.i1):
             raise self.error(f"an array cannot hold {element}", at)
+        self._check_width(element, at)
         values = self.separated(lambda: self.number(element)) if self.accept(":") else []
         self.expect(">")
         return DenseArrayAttr(element, tuple(values))
@@ -123,10 +124,16 @@ class ConstantParser(TypeParser):
             type = self.type()
         if not isinstance(type, RankedType) or type.count is None:
             raise self.error(f"a constant needs a shaped type of static shape, not {type}", self.position - 1)
+        self._check_width(type.element, self.position - 1)
         if type.count > limits.CONSTANT_ELEMENTS:
             limit = limits.CONSTANT_ELEMENTS
             raise self.error(f"{type} has more than the limit of {limit} elements for a constant", self.position - 1)
         return type
+
+    def _check_width(self, element: Type, at: int) -> None:
+        part = element.part if isinstance(element, ComplexType) else element
+        if isinstance(part, IntegerType) and part.width > limits.CONSTANT_WIDTH:
+            raise self.error(f"{part} is wider than the limit of {limits.CONSTANT_WIDTH} bits for an element", at)
 
     def _literal_elements(self, type: RankedType) -> DenseElements:
         at, element = self.position, type.element

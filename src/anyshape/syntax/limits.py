@@ -4,7 +4,9 @@ NESTING = 64
 """Of regions, types, attributes and parentheses within each other."""
 RANK = 32
 CONSTANT_ELEMENTS = 2**40
-INTEGER_WIDTH = 4096
+INTEGER_WIDTH = 2**24 - 1
+CONSTANT_WIDTH = 4096
+"""Of the elements of a tensor or array constant, and of the integers that are folded."""
 NUMBER_LENGTH = 2000
 AFFINE_OPERATORS = 200
 """In one expression."""

@@ -27,3 +27,10 @@ func.func @constants() -> (tensor<2xi8>, tensor<?xi8>) {
   %b = flow.tensor.dynamic_constant dense<2> : tensor<2xi8> -> tensor<?xi8>
   return %a, %b : tensor<2xi8>, tensor<?xi8>
 }
+
+// CHECK-LABEL: @constant_kept_elsewhere
+// CHECK-NEXT: flow.tensor.constant #flow.parameter.named<"net"::"bias"> : tensor<3xf16>
+func.func @constant_kept_elsewhere() -> tensor<3xf16> {
+  %bias = flow.tensor.constant #flow.parameter.named<"net"::"bias"> : tensor<3xf16>
+  return %bias : tensor<3xf16>
+}

@@ -12,13 +12,16 @@ from anyshape.ir.types import FloatType, IndexType, IntegerType, RankedType, Typ
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.scalars.meanings import MEANINGS
+from anyshape.syntax import limits
 
 _MOST_ELEMENTS = 1024
 
 
 def _is_python_number(type: Type) -> bool:
     element = type.element
-    return isinstance(element, IntegerType | IndexType) or (isinstance(element, FloatType) and element.width <= 64)
+    if isinstance(element, IntegerType | IndexType):
+        return element.width <= limits.CONSTANT_WIDTH
+    return isinstance(element, FloatType) and element.width <= 64
 
 
 def numbers_of(value: Value) -> Sequence[Any] | None:
@@ -39,6 +42,8 @@ def splat_of(value: Value) -> Any:
 
 
 def can_be_constant(type: Type) -> bool:
+    if isinstance(type.element, IntegerType) and not _is_python_number(type):
+        return False
     return type.element is type or (isinstance(type, RankedType) and type.is_static)
 
 

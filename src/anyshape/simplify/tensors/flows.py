@@ -1,6 +1,7 @@
 """Rules for the flow dialect's tensor ops."""
 
-from anyshape.dialects import arith, flow, tensor
+from anyshape.dialects import arith, flow
+from anyshape.ir.elements import DenseElements
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 
@@ -25,6 +26,6 @@ def flow_reshape_of_reshape(op: flow.TensorReshape, rewrite: Rewriter) -> bool:
 
 
 @rule(flow.TensorConstant)
-def plain_constant(op: flow.TensorDynamicConstant, rewrite: Rewriter) -> bool:
-    """flow.tensor.constant -> arith.constant, cast to the type that it had."""
-    return rewrite.replace(op, tensor.cast(rewrite, rewrite.value(arith.Constant, value=op.value), op.result.type))
+def plain_constant(op: flow.TensorConstant, rewrite: Rewriter) -> bool:
+    """flow.tensor.constant -> arith.constant, if it holds its elements itself."""
+    return isinstance(op.value, DenseElements) and rewrite.replace(op, rewrite.value(arith.Constant, value=op.value))
