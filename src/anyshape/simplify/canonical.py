@@ -3,23 +3,10 @@
 from anyshape.ir import Operation
 from anyshape.rewrite.driver import apply_rules
 from anyshape.rewrite.rules import RuleSet
-from anyshape.simplify import (
-    affine,
-    common,
-    control,
-    dims,
-    linalg,
-    mixed_radix,
-    scalars,
-    tensors,
-)
+from anyshape.simplify import affine, common, control, dims, linalg, mixed_radix, scalars, tensors
 
 CANONICAL = (
-    RuleSet.of(
-        common,
-        affine,
-        mixed_radix,
-    )
+    RuleSet.of(common, affine, mixed_radix)
     + scalars.RULES
     + dims.CANONICAL
     + tensors.RULES

@@ -3,16 +3,16 @@
 from anyshape.dialects import func
 from anyshape.dialects.builtin import UnrealizedConversionCast
 from anyshape.ir import Op, Trait
-from anyshape.ir.fields import has_trait
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
+from anyshape.simplify.scalars.constants import is_constant
 
 
 @rule(Trait.COMMUTATIVE)
 def constant_to_the_right(op: Op, rewrite: Rewriter) -> bool:
     """op(constant, x) -> op(x, constant): other rules then have one form to look for."""
     lhs, rhs = op.operands
-    if not (lhs.op and has_trait(lhs.op, Trait.CONSTANT)) or (rhs.op and has_trait(rhs.op, Trait.CONSTANT)):
+    if not is_constant(lhs) or is_constant(rhs):
         return False
     op.set_operands([rhs, lhs])
     return rewrite.changed(op)

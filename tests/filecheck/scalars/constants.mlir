@@ -211,3 +211,30 @@ func.func @poison(%c: i1, %x: i32) -> (i32, i32, i32) {
 // CHECK-LABEL: @poison(
 // CHECK-NEXT: %0 = ub.poison : i32
 // CHECK-NEXT: return %0, %arg1, %arg1 :
+
+// -----
+
+// CHECK-LABEL: @floats_without_a_finite_result
+// CHECK-DAG: %[[LOW:.+]] = arith.constant 0xFF800000 : f32
+// CHECK-DAG: %[[NAN:.+]] = arith.constant 0x7FC00000 : f32
+// CHECK: return %[[LOW]], %[[NAN]], %[[NAN]], %[[NAN]]
+func.func @floats_without_a_finite_result() -> (f32, f32, f32, f32) {
+  %three = arith.constant 3.0 : f32
+  %zero = arith.constant -0.0 : f32
+  %low = arith.divf %three, %zero : f32
+  %quotient = arith.divf %zero, %zero : f32
+  %difference = arith.subf %low, %low : f32
+  %remainder = arith.remf %three, %zero : f32
+  return %low, %quotient, %difference, %remainder : f32, f32, f32, f32
+}
+
+// -----
+
+// CHECK-LABEL: @too_wide_to_fold
+// CHECK: arith.shrui
+func.func @too_wide_to_fold() -> i100000 {
+  %ones = arith.constant -1 : i100000
+  %one = arith.constant 1 : i100000
+  %half = arith.shrui %ones, %one : i100000
+  return %half : i100000
+}

@@ -106,3 +106,29 @@ func.func @view_of_view(%m: memref<?xf32>, %i: index, %n: index) -> (!view, !vie
   %shorter = memref.subview %view[0] [%i] [1] : !view to !view
   return %same, %shorter : !view, !view
 }
+
+// CHECK-LABEL: @regrouped_buffers
+// CHECK-SAME: (%[[A:.+]]: memref<6x5xi8>)
+// CHECK-NEXT: %[[FLAT:.+]] = memref.collapse_shape %[[A]] {{.+}} : memref<6x5xi8> into memref<30xi8>
+// CHECK-NEXT: %[[AGAIN:.+]] = memref.collapse_shape %[[A]] {{.+}} : memref<6x5xi8> into memref<30xi8>
+// CHECK-NEXT: %[[CAST:.+]] = memref.cast %[[AGAIN]] : memref<30xi8> to memref<?xi8>
+// CHECK-NEXT: return %[[A]], %[[FLAT]], %[[CAST]]
+func.func @regrouped_buffers(%a: memref<6x5xi8>) -> (memref<6x5xi8>, memref<30xi8>, memref<?xi8>) {
+  %split = memref.expand_shape %a [[0, 1], [2]] output_shape [2, 3, 5] : memref<6x5xi8> into memref<2x3x5xi8>
+  %back = memref.collapse_shape %split [[0, 1], [2]] : memref<2x3x5xi8> into memref<6x5xi8>
+  %flat = memref.collapse_shape %split [[0, 1, 2]] : memref<2x3x5xi8> into memref<30xi8>
+  %vague = memref.cast %a : memref<6x5xi8> to memref<?x?xi8>
+  %some = memref.collapse_shape %vague [[0, 1]] : memref<?x?xi8> into memref<?xi8>
+  return %back, %flat, %some : memref<6x5xi8>, memref<30xi8>, memref<?xi8>
+}
+
+// CHECK-LABEL: @strided_buffers_keep_their_steps
+// CHECK-NEXT: memref.expand_shape
+// CHECK-NEXT: memref.expand_shape
+func.func @strided_buffers_keep_their_steps(%a: memref<8xi8, strided<[3]>>) -> memref<2x2x2xi8, strided<[12, 6, 3]>> {
+  %two = memref.expand_shape %a [[0, 1]] output_shape [2, 4]
+      : memref<8xi8, strided<[3]>> into memref<2x4xi8, strided<[12, 3]>>
+  %three = memref.expand_shape %two [[0], [1, 2]] output_shape [2, 2, 2]
+      : memref<2x4xi8, strided<[12, 3]>> into memref<2x2x2xi8, strided<[12, 6, 3]>>
+  return %three : memref<2x2x2xi8, strided<[12, 6, 3]>>
+}

@@ -131,7 +131,7 @@ def _use_outcome(block: Block, entries: Entries, rewrite: Rewriter) -> bool:
     ((source, index),) = entries[block]
     if isinstance(source, cf.CondBr) and not source.condition.producer(arith.Constant):
         users = [op for op in block if source.condition in op.operands]
-        with rewrite.at(block, block.first):
+        with rewrite.at(source.block, source):
             return assume(source.condition, index == 0, users, rewrite)
     if not (isinstance(source, cf.Switch) and isinstance(op := block.last, cf.Switch) and op.flag is source.flag):
         return False

@@ -18,20 +18,22 @@ def _replace_and_cast(rewrite: Rewriter, op: Operation, new: Operation) -> bool:
     return rewrite.replace(op, [tensor.cast(rewrite, result, old.type) for result, old in results])
 
 
-def _retype(op: linalg.Structured, operands: Sequence[Value], types: Sequence[Type], rewrite: Rewriter) -> bool:
-    """Run `op` on `operands` as `types`, and make the axes that a loop spans static wherever one of them is."""
+def _spread_sizes(op: linalg.Structured, types: Sequence[Type]) -> Sequence[Type] | None:
+    """Operand types in which the axes that a loop spans are static wherever one is in `types`, if any are new."""
     sizes: dict[int | None, int] = {}
     for type, indexing in zip(types, op.indexing_maps):
         for loop, size in zip(indexing.positions, type.shape if isinstance(type, TensorType) else ()):
             if loop is not None and size is not None and sizes.setdefault(loop, size) != size:
-                return False  # The op fails if it runs, but the program is valid as long as no type says so.
+                return None  # The op fails if it runs, but the program is valid as long as no type says so.
     if all(indexing.is_projected_permutation for indexing in op.indexing_maps):
         types = [
             tensor.with_shape(type, map(sizes.get, indexing.positions)) if isinstance(type, TensorType) else type
             for type, indexing in zip(types, op.indexing_maps)
         ]
-    if all(type is old.type for type, old in zip(types, op.operands)):
-        return False
+    return None if all(type is old.type for type, old in zip(types, op.operands)) else types
+
+
+def _retype(op: linalg.Structured, operands: Sequence[Value], types: Sequence[Type], rewrite: Rewriter) -> bool:
     retyped = [tensor.cast(rewrite, operand, type) for operand, type in zip(operands, types)]
     return _replace_and_cast(rewrite, op, op.with_operands(retyped))
 
@@ -40,7 +42,8 @@ def _retype(op: linalg.Structured, operands: Sequence[Value], types: Sequence[Ty
 def infer_static_sizes(op: linalg.Structured, rewrite: Rewriter) -> bool:
     """op(cast(x), y) -> cast(op(x, cast(y))): what is known of one operand holds for all that share its loops."""
     operands = [uncast(operand) for operand in op.operands]
-    return bool(op.results) and _retype(op, operands, [operand.type for operand in operands], rewrite)
+    types = _spread_sizes(op, [operand.type for operand in operands]) if op.results else None
+    return types is not None and _retype(op, operands, types, rewrite)
 
 
 @rule(tensor.Cast)
@@ -51,10 +54,13 @@ def fold_cast_into_producer(cast: tensor.Cast, rewrite: Rewriter) -> bool:
         return False
     if op.block is not cast.block or not _only_computes(op, cast):
         return False
-    types = [operand.type for operand in op.operands]
-    types[op.input_count + cast.source.index] = type
+    operands, init = list(op.operands), op.input_count + cast.source.index
+    types = _spread_sizes(op, [type if position == init else x.type for position, x in enumerate(operands)])
+    if types is None:
+        return False
     with rewrite.at(op.block, op):
-        return _retype(op, op.operands, types, rewrite)
+        operands[init] = tensor.cast(rewrite, operands[init], types[init])  # It comes first, as in MLIR.
+        return _retype(op, operands, types, rewrite)
 
 
 def _only_computes(start: Operation, end: Operation) -> bool:

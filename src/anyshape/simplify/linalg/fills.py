@@ -1,18 +1,11 @@
 """A filled tensor stays filled however its elements are rearranged."""
 
 from anyshape.dialects import arith, linalg, tensor
-from anyshape.ir import Mixed, Value
+from anyshape.ir import Mixed
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.affine import composed_apply
 from anyshape.symbolic.affine import AffineDim, AffineSymbol
-
-
-def _same_scalar(first: Value, second: Value | None) -> bool:
-    if first is second:
-        return True
-    constant, other = first.producer(arith.Constant), second and second.producer(arith.Constant)
-    return bool(constant and other and constant.value == other.value)
 
 
 @rule(tensor.Extract)
@@ -35,7 +28,7 @@ def reshape_of_fill(op: tensor.CollapseShape | tensor.ExpandShape, rewrite: Rewr
 def concat_of_fills(op: tensor.Concat, rewrite: Rewriter) -> bool:
     """concat(fill(c, x), fill(c, y)) -> fill(c, concat(x, y))."""
     fills = [fill for piece in op.inputs if (fill := piece.producer(linalg.Fill))]
-    if len(fills) < len(op.inputs) or not all(_same_scalar(fills[0].value, fill.value) for fill in fills):
+    if len(fills) < len(op.inputs) or not all(arith.same_scalar(fills[0].value, fill.value) for fill in fills):
         return False
     init = rewrite.insert(op.rebuilt(inputs=[fill.inits[0] for fill in fills])).result
     return rewrite.replace(op, linalg.fill(rewrite, fills[0].value, init))
@@ -44,7 +37,7 @@ def concat_of_fills(op: tensor.Concat, rewrite: Rewriter) -> bool:
 @rule(tensor.Pad)
 def pad_of_fill(op: tensor.Pad, rewrite: Rewriter) -> bool:
     """pad(fill(c), c) -> fill(c)."""
-    if not (fill := op.source.producer(linalg.Fill)) or not _same_scalar(fill.value, op.padding_value):
+    if not (fill := op.source.producer(linalg.Fill)) or not arith.same_scalar(fill.value, op.padding_value):
         return False
     total = AffineDim(0) + AffineDim(1) + AffineDim(2)
     sizes = [
@@ -61,7 +54,7 @@ def move_of_fill(op: linalg.Copy | linalg.Transpose | linalg.Pack, rewrite: Rewr
     fill, (init,) = op.operands[0].producer(linalg.Fill), op.inits
     if not fill or fill.value.type is not init.type.element:
         return False
-    if isinstance(op, linalg.Pack) and op.padding_value and not _same_scalar(fill.value, op.padding_value):
+    if isinstance(op, linalg.Pack) and op.padding_value and not arith.same_scalar(fill.value, op.padding_value):
         return False
     return rewrite.replace(op, linalg.fill(rewrite, fill.value, init))
 
@@ -81,7 +74,7 @@ def insert_pad_into_fill(op: tensor.InsertSlice, rewrite: Rewriter) -> bool:
     base = op.dest
     while (earlier := base.producer(tensor.InsertSlice)) and _are_apart(op, earlier):
         base = earlier.dest
-    if not (fill := base.producer(linalg.Fill)) or not _same_scalar(fill.value, pad.padding_value):
+    if not (fill := base.producer(linalg.Fill)) or not arith.same_scalar(fill.value, pad.padding_value):
         return False
     if 0 in pad.source.ranked.shape:
         return rewrite.replace(op, op.dest)

@@ -1,12 +1,13 @@
 """The canonical forms of pack and unpack."""
 
 from anyshape.dialects import arith, linalg, shaped, tensor
-from anyshape.ir.elements import DenseElements
 from anyshape.ir.interfaces import DestinationStyle
 from anyshape.ir.types import StaticShape
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 from anyshape.simplify.tensors.casts import replace_by_cast, uncast
+from anyshape.simplify.tensors.elements import constant_elements
+from anyshape.simplify.tensors.slices import is_dense_from_origin
 from anyshape.symbolic.affine import ceil_div
 
 
@@ -25,10 +26,8 @@ def _outer_sizes(op: linalg.Relayout, plain: StaticShape) -> list[int | None]:
 @rule(linalg.Relayout)
 def relayout_of_splat(op: linalg.Relayout, rewrite: Rewriter) -> bool:
     """pack or unpack of a splat -> a splat, unless it pads with something else."""
-    constant = op.source.producer(arith.Constant)
-    if not (constant and isinstance(splat := constant.value, DenseElements) and splat.is_splat):
-        return False
-    if not op.result.ranked.is_static:
+    splat = constant_elements(op.source)
+    if not splat or not splat.is_splat or not op.result.ranked.is_static:
         return False
     if isinstance(op, linalg.Pack) and op.padding_value:
         padding = arith.constant_value(op.padding_value)
@@ -70,9 +69,7 @@ def unpack_over_update(op: linalg.UnPack, rewrite: Rewriter) -> bool:
 def slice_of_unpack(op: tensor.ExtractSlice, rewrite: Rewriter) -> bool:
     """unpack(x, into y)[:n] -> unpack(x, into y[:n]), for a slice that only trims the last tiles."""
     unpack = op.source.producer(linalg.UnPack)
-    if not unpack or not op.source.has_one_use or op.dropped_axes:
-        return False
-    if any(arith.folded(offset) != 0 or arith.folded(stride) != 1 for offset, stride in zip(op.offsets, op.strides)):
+    if not unpack or not op.source.has_one_use or op.dropped_axes or not is_dense_from_origin(op):
         return False
     outer = _outer_sizes(unpack, op.result.ranked.shape)
     if None in outer or outer != unpack.outer_of(unpack.source.ranked.shape):

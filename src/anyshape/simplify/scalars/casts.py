@@ -2,7 +2,7 @@
 
 from anyshape.dialects import arith
 from anyshape.ir import Op, Value, types
-from anyshape.ir.numbers import significand_bits, width_of
+from anyshape.ir.numbers import FLOAT_TYPES, significand_bits, width_of
 from anyshape.ir.types import FloatType, Type
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
@@ -10,6 +10,8 @@ from anyshape.simplify.scalars.constants import splat_of
 
 USUAL_FLOATS = (types.f16, types.bf16, types.f32, types.f64)
 """Each holds every value of the narrower ones, and every integer that fits in its significand."""
+_WIDE_FLOATS = [type for type in FLOAT_TYPES.values() if type.width >= 32]
+"""Each holds every value of every narrower float."""
 
 
 def _recast(op: arith.Cast, kind: type[arith.Cast], source: Value, rewrite: Rewriter) -> bool:
@@ -80,7 +82,7 @@ def bitcast_chain(op: arith.Bitcast, rewrite: Rewriter) -> bool:
 def rounding_of_extension(op: arith.TruncF, rewrite: Rewriter) -> bool:
     """truncf(extf(x)) -> x or truncf(x)."""
     inner = op.operand.producer(arith.ExtF)
-    if not inner or op.operand.type.element not in (types.f32, types.f64):
+    if not inner or op.operand.type.element not in _WIDE_FLOATS:
         return False
     if inner.operand.type is op.result.type:
         return rewrite.replace(op, inner.operand)

@@ -85,6 +85,24 @@ def _quotient_for(type: Type, numerator: int, denominator: int = 1) -> float:
     return numerator / denominator
 
 
+def _arithmetic(function: Callable[[float, float], float]) -> Callable[[float, float], float]:
+    """A NaN that `function` makes is positive, as in MLIR, whichever sign the host's processor gives it."""
+
+    def arithmetic(a: float, b: float) -> float:
+        result = function(a, b)
+        return host.nan if host.isnan(result) and not (host.isnan(a) or host.isnan(b)) else result
+
+    return arithmetic
+
+
+def _divide(a: float, b: float) -> float:
+    return a / b if b else a * host.copysign(host.inf, b)
+
+
+def _remainder(a: float, b: float) -> float:
+    return host.fmod(a, b) if b and not host.isinf(a) else host.nan
+
+
 def _fused_multiply_add(op: math.Fma, a: float, b: float, c: float) -> float:
     (p, q), (r, s), (t, u) = (value.as_integer_ratio() for value in (a, b, c))
     numerator = p * r * u + t * q * s
@@ -144,15 +162,18 @@ def compare_floats(predicate: str, a: float, b: float) -> bool:
 
 
 _PLAIN: dict[type[Elementwise], Meaning] = {
-    **dict.fromkeys((arith.AddI, arith.AddF), operator.add),
-    **dict.fromkeys((arith.SubI, arith.SubF), operator.sub),
-    **dict.fromkeys((arith.MulI, arith.MulF), operator.mul),
+    arith.AddI: operator.add,
+    arith.SubI: operator.sub,
+    arith.MulI: operator.mul,
     arith.AndI: operator.and_,
     arith.OrI: operator.or_,
     arith.XOrI: operator.xor,
     arith.NegF: operator.neg,
-    arith.DivF: operator.truediv,
-    arith.RemF: host.fmod,
+    arith.AddF: _arithmetic(operator.add),
+    arith.SubF: _arithmetic(operator.sub),
+    arith.MulF: _arithmetic(operator.mul),
+    arith.DivF: _arithmetic(_divide),
+    arith.RemF: _remainder,
     arith.MaximumF: _extreme(max, keeps_nan=True),
     arith.MinimumF: _extreme(min, keeps_nan=True),
     arith.MaxNumF: _extreme(max, keeps_nan=False),

@@ -44,9 +44,10 @@ class _Number(NamedTuple):
         if self.text == "NAN":
             return math.isnan(held)
         wanted = self.of_type(value.type)
+        if isinstance(wanted, int):
+            return bool(held == wanted)
         # A type with no infinity or no minus zero rounds those to something else.
-        exact = isinstance(wanted, int) or wanted.hex() == float(self.text).hex()
-        return exact and held == wanted and math.copysign(1, held) == math.copysign(1, wanted)
+        return bool(held.hex() == wanted.hex() == float(self.text).hex())
 
 
 _Pattern = _Call | _Number | str

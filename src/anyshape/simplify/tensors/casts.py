@@ -2,7 +2,7 @@
 
 from anyshape.dialects import arith, memref, shaped, tensor
 from anyshape.ir import Builder, Mixed, Operation, Value
-from anyshape.ir.types import MemRefType, RankedType, TensorType, Type
+from anyshape.ir.types import MemRefType, RankedType, StaticShape, TensorType, Type
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
 
@@ -44,9 +44,13 @@ def folded_size(size: Mixed) -> Mixed:
     return size if value is None or value < 0 else value
 
 
+def resized(old: RankedType, shape: StaticShape) -> RankedType:
+    """A tensor or memref type that is like `old` in all but its shape."""
+    return type(old)(old.element, shape, *old.field_values()[2:])
+
+
 def _with_sizes(op: shaped.Sized, sizes: list[Mixed]) -> Operation:
-    old = op.result.ranked
-    new = type(old)(old.element, shaped.static_shape(sizes), *old.field_values()[2:])
+    new = resized(op.result.ranked, shaped.static_shape(sizes))
     return op.rebuilt(result=new, **{op.sizes_field: shaped.dynamic_sizes(sizes)})
 
 

@@ -24,11 +24,9 @@ def _repad(pad: tensor.Pad, rewrite: Rewriter, source: Value, low: Sequence[Mixe
 
 def _may_merge(first: tensor.Pad, second: tensor.Pad) -> bool:
     """Whether `second` can add the elements of `first` too."""
-    a, b = first.padding_value, second.padding_value
-    if first.nofold or a is None or b is None or not is_pure(first) or not is_pure(second):
+    if first.nofold or (value := first.padding_value) is None:
         return False
-    constants = a.producer(arith.Constant), b.producer(arith.Constant)
-    return a is b or bool(constants[0] and constants[1] and constants[0].value == constants[1].value)
+    return arith.same_scalar(value, second.padding_value) and is_pure(first) and is_pure(second)
 
 
 def _sums(builder: Builder, first: Sequence[Mixed], second: Sequence[Mixed]) -> list[Mixed]:

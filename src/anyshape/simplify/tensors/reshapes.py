@@ -8,10 +8,10 @@ from math import prod
 from anyshape.dialects import arith, shaped, tensor
 from anyshape.dialects.shaped import Reassociation
 from anyshape.ir import Builder, Mixed, Value
-from anyshape.ir.types import StaticShape, TensorType
+from anyshape.ir.types import MemRefType, StaticShape, TensorType
 from anyshape.rewrite.rewriter import Rewriter
 from anyshape.rewrite.rules import rule
-from anyshape.simplify.tensors.casts import folded_size, replace_by_cast, uncast
+from anyshape.simplify.tensors.casts import folded_size, replace_by_cast, resized, uncast
 from anyshape.simplify.tensors.elements import constant_elements
 
 _RESHAPES = tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape
@@ -60,13 +60,18 @@ def _product(builder: Builder, sizes: Iterable[Mixed]) -> Mixed:
     return reduce(lambda lhs, rhs: builder.value(arith.MulI, lhs=lhs, rhs=rhs), factors)
 
 
+def _has_layout(value: Value) -> bool:
+    """Whether `value` is a memref whose strides would have to be derived again for each new grouping."""
+    return isinstance(value.type, MemRefType) and value.type.layout is not None
+
+
 def _is_size_of(size: Value, source: Value, axis: int) -> bool:
     if dim := size.producer(tensor.Dim):
         return dim.source is source and arith.folded(dim.index) == axis
     return arith.folded(size) == source.ranked.shape[axis]
 
 
-@rule(tensor.CollapseShape, tensor.ExpandShape)
+@rule(shaped.Reassociate)
 def regroup_nothing(op: shaped.Reassociate, rewrite: Rewriter) -> bool:
     """A collapse or expand that keeps the type -> its source."""
     return op.src.type is op.result.type and rewrite.replace(op, op.src)
@@ -108,7 +113,7 @@ def reshape_of_known_elements(op: shaped.Reassociate | shaped.Reshape, rewrite: 
     return rewrite.replace(op, rewrite.value(arith.Constant, value=elements.with_type(type)))
 
 
-@rule(tensor.CollapseShape, tensor.ExpandShape)
+@rule(shaped.Reassociate)
 def regroup_and_back(op: shaped.Reassociate, rewrite: Rewriter) -> bool:
     """expand(collapse(x)) or collapse(expand(x)) -> x, if they have its type and the count decides its one `?`."""
     inner = op.src.producer(shaped.Reassociate)
@@ -118,20 +123,20 @@ def regroup_and_back(op: shaped.Reassociate, rewrite: Rewriter) -> bool:
     return _run_lengths(shape, shape) is not None and rewrite.replace(op, inner.src)
 
 
-@rule(tensor.CollapseShape, tensor.ExpandShape)
+@rule(shaped.Reassociate)
 def regroup_twice(op: shaped.Reassociate, rewrite: Rewriter) -> bool:
     """collapse(collapse(x)) -> collapse(x); expand(expand(x)) -> expand(x)."""
-    if not (inner := op.src.producer(type(op))):
+    if not (inner := op.src.producer(type(op))) or _has_layout(op.src):
         return False
-    coarse, fine = (inner, op) if isinstance(op, tensor.ExpandShape) else (op, inner)
+    coarse, fine = (inner, op) if isinstance(op, shaped.ExpandShape) else (op, inner)
     groups = _runs(sum(len(fine.reassociation[axis]) for axis in group) for group in coarse.reassociation)
     return rewrite.replace(op, op.rebuilt(src=inner.src, reassociation=groups))
 
 
-@rule(tensor.CollapseShape)
-def collapse_of_expand(collapse: tensor.CollapseShape, rewrite: Rewriter) -> bool:
+@rule(shaped.CollapseShape)
+def collapse_of_expand(collapse: shaped.CollapseShape, rewrite: Rewriter) -> bool:
     """collapse(expand(x)) -> collapse(x) or expand(x), if the groups of one lie within those of the other."""
-    if not (expand := collapse.src.producer(tensor.ExpandShape)):
+    if not (expand := collapse.src.producer(shaped.ExpandShape)) or _has_layout(collapse.src):
         return False
     shrinks = expand.src.ranked.rank >= collapse.result.ranked.rank
     fine, coarse = (expand, collapse) if shrinks else (collapse, expand)
@@ -147,10 +152,10 @@ def collapse_of_expand(collapse: tensor.CollapseShape, rewrite: Rewriter) -> boo
     )
 
 
-@rule(tensor.ExpandShape)
-def expand_of_collapse(expand: tensor.ExpandShape, rewrite: Rewriter) -> bool:
+@rule(shaped.ExpandShape)
+def expand_of_collapse(expand: shaped.ExpandShape, rewrite: Rewriter) -> bool:
     """expand(collapse(x)) -> collapse(x) or expand(x), if the types show how the axes of one make up the other's."""
-    if not (collapse := expand.src.producer(tensor.CollapseShape)):
+    if not (collapse := expand.src.producer(shaped.CollapseShape)) or _has_layout(expand.src):
         return False
     shrinks = collapse.src.ranked.rank >= expand.result.ranked.rank
     lengths: list[int] = []
@@ -169,12 +174,12 @@ def _shapes_of_groups(op: shaped.Reassociate) -> list[StaticShape]:
     return [shape[group[0] : group[-1] + 1] for group in op.reassociation] or [shape]
 
 
-@rule(tensor.CollapseShape)
-def collapse_of_cast(collapse: tensor.CollapseShape, rewrite: Rewriter) -> bool:
+@rule(shaped.CollapseShape)
+def collapse_of_cast(collapse: shaped.CollapseShape, rewrite: Rewriter) -> bool:
     """collapse(cast(x)) -> cast(collapse(x)), if the cast only forgets."""
-    if (source := uncast(collapse.src)) is collapse.src:
+    if (source := uncast(collapse.src)) is collapse.src or _has_layout(source) or _has_layout(collapse.src):
         return False
-    type = tensor.with_shape(collapse.result.type, shaped.collapsed_shape(source.ranked.shape, collapse.reassociation))
+    type = resized(collapse.result.ranked, shaped.collapsed_shape(source.ranked.shape, collapse.reassociation))
     return replace_by_cast(rewrite, collapse, collapse.rebuilt(src=source, result=type))
 
 

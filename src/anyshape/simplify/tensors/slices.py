@@ -19,14 +19,13 @@ def _same_box(first: shaped.Slice, second: shaped.Slice) -> bool:
     return same_numbers(first.offsets + first.sizes + first.strides, second.offsets + second.sizes + second.strides)
 
 
-def _is_dense_from_origin(op: shaped.Slice) -> bool:
+def is_dense_from_origin(op: shaped.Slice) -> bool:
     return all_are(0, op.offsets) and all_are(1, op.strides)
 
 
 def _covers_all(op: shaped.Slice) -> bool:
-    return tuple(
-        map(arith.folded, op.sizes)
-    ) == op.whole.ranked.shape == op.part.ranked.shape and _is_dense_from_origin(op)
+    sizes = tuple(map(arith.folded, op.sizes))
+    return sizes == op.whole.ranked.shape == op.part.ranked.shape and is_dense_from_origin(op)
 
 
 def _sizes_given_by(op: shaped.Slice, part: Value) -> list[Mixed]:
@@ -77,7 +76,7 @@ def subview_of_same_size(view: memref.SubView, rewrite: Rewriter) -> bool:
     inner = view.source.producer(memref.SubView)
     if not inner or view.result.type is not view.source.type or not same_numbers(inner.sizes, view.sizes):
         return False
-    return _is_dense_from_origin(view) and rewrite.replace(view, view.source)
+    return is_dense_from_origin(view) and rewrite.replace(view, view.source)
 
 
 @rule(tensor.ExtractSlice)
