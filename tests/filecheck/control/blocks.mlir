@@ -89,3 +89,37 @@ func.func @outcome_of_a_switch(%flag: i32, %x: i32, %y: i32) -> i32 {
 // CHECK-NEXT: ]
 // CHECK-NEXT: b3(%0: i32):
 // CHECK-NEXT: return %0 :
+
+// -----
+
+// CHECK-LABEL: @outcomes_in_the_order_of_the_edges
+// CHECK-NEXT: %[[TRUE:.+]] = arith.constant true
+// CHECK-NEXT: %[[FALSE:.+]] = arith.constant false
+// CHECK: "my.first"(%[[TRUE]])
+// CHECK: "my.second"(%[[FALSE]])
+func.func @outcomes_in_the_order_of_the_edges(%flag: i1) {
+  cf.cond_br %flag, ^yes, ^no
+^yes:
+  "my.first"(%flag) : (i1) -> ()
+  return
+^no:
+  "my.second"(%flag) : (i1) -> ()
+  return
+}
+
+// -----
+
+// CHECK-LABEL: @joined_block_takes_the_earlier_place
+// CHECK: "my.first"
+// CHECK: "my.second"
+func.func @joined_block_takes_the_earlier_place(%flag: i1) {
+  cf.cond_br %flag, ^again, ^no
+^again:
+  cf.cond_br %flag, ^yes, ^no
+^no:
+  "my.second"() : () -> ()
+  return
+^yes:
+  "my.first"() : () -> ()
+  return
+}

@@ -67,34 +67,6 @@ def drop_default_cases(op: cf.Switch, rewrite: Rewriter) -> bool:
     return len(dict(cases)) == len(cases) and _keep_cases(op, [case for case in cases if case[1] != default], rewrite)
 
 
-def _destination(edge: cf.Edge) -> cf.Edge:
-    """Where `edge` ends up after the blocks that only branch on. It is `edge` itself if those go in a circle."""
-    (block, values), seen = edge, set[Block]()
-    while is_empty(block) and isinstance(onward := block.last, cf.Br):
-        if block in seen:
-            return edge
-        if any(argument.users.keys() - {onward} for argument in block.arguments):
-            break
-        seen.add(block)
-        values = [values[value.index] if value.block is block else value for value in onward.operands]
-        block = onward.dest
-    return block, values
-
-
-@rule(Branch)
-def skip_forwarding_blocks(op: Branch, rewrite: Rewriter) -> bool:
-    """br ^a, where ^a holds only br ^b -> br ^b."""
-    edges = cf.edges(op)
-    shortened = list(map(_destination, edges))
-    if (successors := tuple(block for block, _ in shortened)) == op.successors:
-        return False
-    rewrite.revisit(operand.op for operand in op.operands)
-    op.successors = successors
-    for index, (_, values) in enumerate(shortened):
-        op.set_forwarded(index, values)
-    return _edited(op, rewrite)
-
-
 def _merge_successive(region: Region, entries: Entries, rewrite: Rewriter) -> bool:
     """A block that is entered only by a br joins the block of that br."""
     merged = set()
@@ -155,3 +127,31 @@ def tidy_blocks(op: Operation, rewrite: Rewriter) -> bool:
         or any(_use_outcome(block, entries, rewrite) for block in blocks)
     )
     return (changed or pruned) and _edited(region.entry.terminator, rewrite)
+
+
+def _destination(edge: cf.Edge) -> cf.Edge:
+    """Where `edge` ends up after the blocks that only branch on. It is `edge` itself if those go in a circle."""
+    (block, values), seen = edge, set[Block]()
+    while is_empty(block) and isinstance(onward := block.last, cf.Br):
+        if block in seen:
+            return edge
+        if any(argument.users.keys() - {onward} for argument in block.arguments):
+            break
+        seen.add(block)
+        values = [values[value.index] if value.block is block else value for value in onward.operands]
+        block = onward.dest
+    return block, values
+
+
+@rule(Branch)
+def skip_forwarding_blocks(op: Branch, rewrite: Rewriter) -> bool:
+    """br ^a, where ^a holds only br ^b -> br ^b. It is tried after tidy_blocks, to leave blocks in MLIR's order."""
+    edges = cf.edges(op)
+    shortened = list(map(_destination, edges))
+    if (successors := tuple(block for block, _ in shortened)) == op.successors:
+        return False
+    rewrite.revisit(operand.op for operand in op.operands)
+    op.successors = successors
+    for index, (_, values) in enumerate(shortened):
+        op.set_forwarded(index, values)
+    return _edited(op, rewrite)
