@@ -12,6 +12,7 @@ from anyshape.dialects.builtin import Module
 from anyshape.dialects.functions import Function
 from anyshape.dialects.reading import parse_file
 from anyshape.errors import CompileError, Error, Location
+from anyshape.interpret.checks import matching
 from anyshape.ir import Operation
 from anyshape.ir.attributes import StringAttr, TypeAttr
 from anyshape.ir.types import FunctionType
@@ -93,11 +94,7 @@ def _compare(op: Operation, actual: Array, expected: Array | None = None) -> str
         actual, expected = np.asarray(actual != 0), np.full(actual.shape, truth)
     if actual.shape != expected.shape:
         return f"the shape is {actual.shape}, expected {expected.shape}"
-    matches = np.asarray(actual == expected)
-    if actual.dtype.kind not in "biu":
-        a, b = actual.astype(np.float64), expected.astype(np.float64)
-        atol, rtol = (op.atol, op.rtol) if isinstance(op, ops.Tolerant) else (0.0, 0.0)
-        matches = np.asarray(np.isclose(a, b, rtol=rtol, atol=atol, equal_nan=True))
+    matches = matching(op, actual, expected)
     if matches.all():
         return None
     first = tuple(map(int, np.unravel_index(matches.argmin(), matches.shape)))

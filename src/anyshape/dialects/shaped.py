@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from math import prod
 from typing import ClassVar, TypeVar
 
+from anyshape.dialects.elementwise import is_integer
 from anyshape.ir import Mixed, Op, Trait, Value
 from anyshape.ir.constraints import I64, INDEX, Constraint, array_kind
 from anyshape.ir.fields import Attr, IndexList, Operand, Result
 from anyshape.ir.interfaces import ShapeCarrying, ShapeContext, Shaped
-from anyshape.ir.types import IndexType, IntegerType, RankedType, StaticShape, Type
+from anyshape.ir.types import RankedType, StaticShape, Type
 from anyshape.symbolic.conditions import all_of, any_of, at_most, equal, less
 from anyshape.symbolic.sizes import Size
 
@@ -65,10 +66,6 @@ def merged(first: Sequence[int | None], second: Sequence[Extent]) -> tuple[int |
     return tuple(b if a is None else a for a, b in zip(first, second, strict=True))
 
 
-def is_coordinate(type: Type) -> bool:
-    return isinstance(type, IndexType) or (isinstance(type, IntegerType) and not type.signedness)
-
-
 def with_axes(shaped: Constraint) -> Constraint:
     return Constraint(
         f"{shaped.description} that is unranked or has an axis",
@@ -80,7 +77,7 @@ def list_of_sizes(ranked: Constraint) -> Constraint:
     return Constraint(
         f"{ranked.description} with one axis, of signless integers or indices",
         lambda type: (
-            ranked.accepts(type) and isinstance(type, RankedType) and type.rank == 1 and is_coordinate(type.element)
+            ranked.accepts(type) and isinstance(type, RankedType) and type.rank == 1 and is_integer(type.element)
         ),
     )
 

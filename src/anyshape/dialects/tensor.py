@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from anyshape.dialects import arith, shaped
+from anyshape.dialects.elementwise import is_integer
 from anyshape.dialects.shaped import Extent, Shapes, static_shape, static_sum, verify_count, verify_same_element
 from anyshape.ir import Block, Builder, Mixed, Op, Trait, Value
 from anyshape.ir.constraints import I64, I64_ARRAY, INDEX, RANKED_TENSOR, TENSOR, UNIT, Constraint
@@ -18,7 +19,7 @@ TENSOR_OF_BITS = Constraint(
 )
 COORDINATES = Constraint(
     "a ranked tensor of signless integers or indices",
-    lambda type: RANKED_TENSOR.accepts(type) and shaped.is_coordinate(type.element),
+    lambda type: RANKED_TENSOR.accepts(type) and is_integer(type.element),
 )
 
 

@@ -5,7 +5,9 @@ import numpy as np
 from anyshape.dialects import cf, check
 from anyshape.dialects.functions import Function
 from anyshape.errors import InputError
+from anyshape.interpret.conversions import Array
 from anyshape.interpret.frame import Frame, Held, executes, failure
+from anyshape.ir import Operation
 
 
 @executes(cf.Assert)
@@ -30,9 +32,15 @@ def _expect_match(frame: Frame, op: check.AgainstValue | check.AgainstConstant) 
     found = frame.use(op.lhs)
     wanted = frame.use(op.rhs) if isinstance(op, check.AgainstValue) else op.value.array
     frame.require(op, found.shape == wanted.shape, f"the shape {wanted.shape}, but found {found.shape}")
-    if isinstance(op, check.Tolerant):
-        matches = np.isclose(found.astype(np.float64), wanted.astype(np.float64), op.rtol, op.atol, equal_nan=True)
-    else:
-        matches = (found == wanted) | ((found != found) & (wanted != wanted))
+    matches = matching(op, found, wanted)
     frame.require(op, matches, f"matching elements, but {np.count_nonzero(~matches)} of {found.size} differ")
     return []
+
+
+def matching(op: Operation, found: Array, wanted: Array) -> Array:
+    """Which elements are as equal as the expectation `op` asks. A NaN equals a NaN."""
+    if isinstance(op, check.Tolerant) and found.dtype.kind not in "biu":
+        return np.asarray(
+            np.isclose(found.astype(np.float64), wanted.astype(np.float64), op.rtol, op.atol, equal_nan=True)
+        )
+    return np.asarray((found == wanted) | ((found != found) & (wanted != wanted)))
