@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import gc
+import operator
 import os
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ from anyshape.simplify.generalize import TO_GENERIC
 from anyshape.simplify.inlining import inline
 from anyshape.simplify.structure import structure_control_flow
 from anyshape.simplify.symbols import fold_constant_globals
+from anyshape.symbolic.polynomials import forget
 
 Bounds = Mapping[str, int | tuple[int | None, int | None]]
 Observer = Callable[[str], None]
@@ -127,21 +129,22 @@ class Compile:
         with collector_paused():
             return next(outcome for phase, outcome in self.phases() if phase == last)
 
-    def blob(self) -> memoryview:
+    def blob(self, threads: Executor) -> memoryview:
         blob = allocate_weights(self.weights.size)
-        self.weights.write(blob)
+        list(threads.map(operator.call, self.weights.writes(blob)))
         self.weights = Weights()
-        gc.collect(0)  # The IR is all cycles. This frees it, and the weights as they were read, while LLVM works.
+        forget()
+        gc.collect(0)  # The IR is all cycles. This frees it, and with it the weights as they were read.
         return blob
 
     def artifact(self) -> Artifact:
         """The last phase, once the others have run."""
         self.observe("machine code")
-        with ThreadPoolExecutor(1) as beside:  # NumPy and LLVM both work without the GIL.
-            blob = beside.submit(self.blob)
-            code, target = compile_object(self.native), self.native.target
+        with ThreadPoolExecutor(2) as threads:  # NumPy and LLVM both work without the GIL.
+            code, target = threads.submit(compile_object, self.native), self.native.target
+            blob = self.blob(threads)
         machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
-        return Artifact(code, blob.result(), self.signatures, self.faults.table, machine)
+        return Artifact(code.result(), blob, self.signatures, self.faults.table, machine)
 
 
 def _ignore(phase: str) -> None:
@@ -156,7 +159,8 @@ def lower(source: object, phase: str, shapes: Bounds | None = None, cpu: str | N
 def emit(source: object, shapes: Bounds | None = None, cpu: str | None = None, observe: Observer = _ignore) -> Emitted:
     compile = Compile(source, shapes, cpu, observe)
     compile.run()
-    return Emitted(compile.native, compile.blob(), compile.signatures, compile.faults.table)
+    with ThreadPoolExecutor(2) as threads:
+        return Emitted(compile.native, compile.blob(threads), compile.signatures, compile.faults.table)
 
 
 def build(

@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 
@@ -8,6 +9,7 @@ from onnx import TensorProto, helper
 
 import anyshape
 from anyshape.codegen.artifact import POSTPONED
+from anyshape.ir import Operation
 
 LAYERS = 300
 X, ROW = np.arange(12, dtype=np.float32).reshape(3, 4), np.ones((1, 4), np.float32)
@@ -55,3 +57,13 @@ def test_an_overwritten_file_is_not_compiled_and_wrong_sizes_need_no_compile(pat
     with pytest.raises(anyshape.RunError, match="has been overwritten"):
         program(X, ROW)
     np.testing.assert_array_equal(program(X, X), X * (LAYERS + 1))
+
+
+def test_a_compile_leaves_none_of_its_ir_behind(path):
+    def count():
+        gc.collect()
+        return sum(isinstance(thing, Operation) for thing in gc.get_objects())
+
+    before = count()
+    anyshape.compile(path, cache=False)
+    assert count() <= before

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Literal as Spelling
 
 from anyshape.dialects import affine, arith, math
@@ -13,6 +12,7 @@ from anyshape.ir import Op, Value, types
 from anyshape.ir.attributes import Attribute, FloatAttr, IntegerAttr, UnitAttr
 from anyshape.ir.types import Type
 from anyshape.symbolic.interning import Interned
+from anyshape.symbolic.lazy import lazy
 from anyshape.symbolic.sizes import Size, Symbol, substitute, terms_of
 
 
@@ -31,7 +31,7 @@ Source = Value | Buffer
 class Node(Interned):
     type: Type
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         """What must be known first, in the order in which it is computed."""
         return ()
@@ -78,11 +78,11 @@ class Load(Node):
     source: Source
     indices: tuple[Size | Node, ...]
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         return tuple(index for index in self.indices if isinstance(index, Node))
 
-    @cached_property
+    @lazy
     def sizes(self) -> tuple[Size, ...]:
         return tuple(index for index in self.indices if not isinstance(index, Node))
 
@@ -102,7 +102,7 @@ class Apply(Node):
     location: Location
     """Known only for an op that can fail, so that all others are shared."""
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         return self.operands
 
@@ -122,7 +122,7 @@ class Choose(Node):
     then: Node
     otherwise: Node
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         return self.condition, self.then, self.otherwise
 
@@ -137,7 +137,7 @@ class Check(Node):
     message: str
     location: Location
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         return (self.condition,)
 
@@ -151,7 +151,7 @@ class After(Node):
     check: Node
     value: Node
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         return self.check, self.value
 

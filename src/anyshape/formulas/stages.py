@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from anyshape.formulas.nodes import Accumulator, Apply, Load, Node, Source, lite
 from anyshape.ir import Op, Value, types
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import IndexType, IntegerType, Type
+from anyshape.symbolic.lazy import lazy
 from anyshape.symbolic.sizes import symbols_of
 
 
@@ -137,15 +137,15 @@ class Stage:
         count = len(self.values)
         return replace(self, values=tuple(formulas[:count]), inits=tuple(formulas[count:]))
 
-    @cached_property
+    @lazy
     def loads(self) -> list[Load]:
         return loads_in(self.formulas)
 
-    @cached_property
+    @lazy
     def folds(self) -> tuple[Fold, ...] | None:
         return folds_of(self.values)
 
-    @cached_property
+    @lazy
     def factors(self) -> tuple[Node, Node] | None:
         """`a` and `b`, if this is one sum of `a * b`."""
         match self.folds:
@@ -153,7 +153,7 @@ class Stage:
                 return a, b
         return None
 
-    @cached_property
+    @lazy
     def contraction(self) -> Contraction | None:
         """The roles of the loops, if each factor is used so often that it pays to keep both in registers."""
         if self.factors is None:

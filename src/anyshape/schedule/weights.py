@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import mmap
+from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import TYPE_CHECKING
 
@@ -31,15 +34,28 @@ class Weights:
             self.size += -(-prod(shape) * dtype.itemsize // _ALIGNMENT) * _ALIGNMENT
         return self._offsets[constant, packing]
 
-    def write(self, blob: memoryview) -> None:
-        """`blob` is at least `size` zeros."""
-        for (constant, packing), offset in self._offsets.items():
-            shape, dtype = _form(constant, packing)
-            destination: Array = np.frombuffer(blob, dtype, prod(shape), offset).reshape(shape)
-            if packing:
-                packing.write(constant.array, destination)
-            elif constant.array.size:
-                destination[...] = constant.array.flat[0] if constant.is_splat else constant.array
+    def writes(self, blob: memoryview) -> list[Callable[[], None]]:
+        """A job for each constant, to be done in any order. `blob` is at least `size` zeros."""
+        return [partial(_write, blob, offset, *entry) for entry, offset in self._offsets.items()]
+
+
+def _write(blob: memoryview, offset: int, constant: DenseElements, packing: Packing | None) -> None:
+    shape, dtype = _form(constant, packing)
+    destination: Array = np.frombuffer(blob, dtype, prod(shape), offset).reshape(shape)
+    if packing:
+        packing.write(constant.array, destination)
+    elif constant.array.size:
+        destination[...] = constant.array.flat[0] if constant.is_splat else constant.array
+    _release_pages(constant.array)
+
+
+def _release_pages(array: Array) -> None:
+    """If `array` is mapped from a file, give back what was read of that, so that no weight is in memory twice."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, memoryview) and isinstance(pages := owner.obj, mmap.mmap) and memoryview(pages).readonly:
+        pages.madvise(mmap.MADV_DONTNEED)
 
 
 def _form(constant: DenseElements, packing: Packing | None) -> tuple[tuple[int, ...], np.dtype[np.generic]]:

@@ -15,6 +15,8 @@ class _Interning(type):
             return known
         made = super().__call__(*args, **named)
         with _making:
+            if not named and len(args) == len(made.__match_args__):
+                return cls._instances.setdefault(args, made)
             made = cls._instances.setdefault(made.field_values(), made)
             if not named:
                 cls._instances[args] = made
@@ -36,9 +38,9 @@ class Interned(metaclass=_Interning):
         cls._instances = WeakValueDictionary()
 
     def __init__(self, *args: object, **named: object) -> None:
-        assert len(args) <= len(self.__match_args__) and named.keys() <= set(self.__match_args__[len(args) :])
-        for name, value in (*zip(self.__match_args__, args), *named.items()):
-            object.__setattr__(self, name, value)
+        assert len(args) <= len(self.__match_args__)
+        assert not named or named.keys() <= set(self.__match_args__[len(args) :])
+        vars(self).update(zip(self.__match_args__, args), **named)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")

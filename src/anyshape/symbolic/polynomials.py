@@ -6,22 +6,36 @@ Equal forms are one object, so comparing and hashing cost no more than identity.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import count
 from math import gcd, inf
 from operator import attrgetter
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from anyshape.symbolic import intervals
 from anyshape.symbolic.intervals import Interval
+from anyshape.symbolic.lazy import lazy
 
+Result = TypeVar("Result")
 Monomial = tuple["Atom", ...]
 """A product of atoms, in sorted order. The empty one is the constant 1."""
 Terms = Mapping[Monomial, int]
 
-remembered = lru_cache(maxsize=1 << 13)
+_CLEARERS: list[Callable[[], None]] = []
 _NODES: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
+
+
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    cached = lru_cache(maxsize=1 << 13)(function)
+    _CLEARERS.append(cached.cache_clear)
+    return cached
+
+
+def forget() -> None:
+    """Drop all remembered results. They hold symbols, which may hold a whole model."""
+    for clear in _CLEARERS:
+        clear()
 
 
 class Node:
@@ -45,20 +59,20 @@ class Node:
     def children(self) -> Iterable[Node]:
         return [part for part in self.parts if isinstance(part, Node)]
 
-    @cached_property
+    @lazy
     def symbols(self) -> frozenset[Symbol]:
         return frozenset().union(*(child.symbols for child in self.children))
 
-    @cached_property
+    @lazy
     def weight(self) -> int:
         """About how long this is when written out."""
         return 1 + sum(child.weight for child in self.children)
 
-    @cached_property
+    @lazy
     def depth(self) -> int:
         return 1 + max((child.depth for child in self.children), default=0)
 
-    @cached_property
+    @lazy
     def key(self) -> tuple[Any, ...]:
         """A total order that depends only on the order in which symbols were made."""
         return self.precedence, *map(sort_key, self.parts)
@@ -77,7 +91,7 @@ class Expr(Node):
     Identities such as `(a * b) // b == a` take a divisor not to be 0: a quotient has no meaning where it is.
     """
 
-    @cached_property
+    @lazy
     def terms(self) -> Terms:
         raise NotImplementedError
 
@@ -85,7 +99,7 @@ class Expr(Node):
         """The range of this size, given the range of each of its parts."""
         raise NotImplementedError
 
-    @cached_property
+    @lazy
     def interval(self) -> Interval:
         return self.interval_from(interval_of)
 
@@ -124,7 +138,7 @@ Size = int | Expr
 
 
 class Atom(Expr):
-    @cached_property
+    @lazy
     def terms(self) -> Terms:
         return {(self,): 1}
 
@@ -199,7 +213,7 @@ class Sum(Expr):
     precedence = 6
     parts: tuple[tuple[Monomial, int], ...]
 
-    @cached_property
+    @lazy
     def terms(self) -> Terms:
         return dict(self.parts)
 
@@ -207,7 +221,7 @@ class Sum(Expr):
     def children(self) -> Iterable[Node]:
         return [atom for monomial, _ in self.parts for atom in monomial]
 
-    @cached_property
+    @lazy
     def key(self) -> tuple[Any, ...]:
         return self.precedence, *((_term_order(term), term[1]) for term in self.parts)
 

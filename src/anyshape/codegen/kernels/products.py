@@ -155,7 +155,7 @@ class _Emitter:
         """What a group of rows prefetches, and the step of that.
 
         Several groups fetch the next block between them: each a stretch of packed weights, or the last few a strip of a
-        factor that is not packed. One alone runs ahead of its own reads of weights, but the hardware does better on strides.
+        factor that is not packed. One alone runs ahead of its reads of weights; on strides the hardware does better.
         """
         is_alone = self.groups.eq(1)
         if self.step.is_packed:

@@ -25,6 +25,9 @@ class Scope:
         self.depth: int = parent.depth + 1 if parent else 0
         self.memory: ChainMap[Hashable, Any] = parent.memory.new_child() if parent else ChainMap()
         """Values made and facts checked, here or in a scope around this one."""
+        self.family: list[Scope] = parent.family if parent else []
+        """Every scope of the function, since sizes refer to them only weakly."""
+        self.family.append(self)
 
 
 _scope: ContextVar[Scope] = ContextVar("scope")

@@ -1,6 +1,7 @@
 """Symbolic sizes while importing: their symbols, the ops that compute them, and the checks on them."""
 
 import operator
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,7 +9,7 @@ from anyshape.dialects import cf
 from anyshape.ir import types
 from anyshape.ir.types import Type
 from anyshape.onnx.arrays.scalars import Scalar, larger, remainder, scalar, smaller, where
-from anyshape.onnx.arrays.scopes import create, current, inside, location, refusal
+from anyshape.onnx.arrays.scopes import Scope, create, current, inside, location, refusal
 from anyshape.symbolic.arithmetic import Arithmetic, Operator
 from anyshape.symbolic.conditions import Condition, Predicate, Zero, at_most, conjuncts, equal
 from anyshape.symbolic.sizes import Expr, Size, Symbol, bounds, substitute, symbols_of, terms_of
@@ -19,8 +20,15 @@ class _Unknown(Symbol):
 
     def __init__(self, source: Scalar, name: str, low: int | None) -> None:
         super().__init__(name, low)
-        self.source = source
-        self.scope = current()
+        # Interned sizes outlive the import, and must not keep its IR alive.
+        self._scope = weakref.ref(current())
+        self.scope.memory[self] = source
+
+    @property
+    def scope(self) -> Scope:
+        scope = self._scope()
+        assert scope is not None
+        return scope
 
 
 def new_size(source: Scalar, low: int | None = 0, name: str = "") -> Size:
@@ -72,7 +80,8 @@ class _Emitter(Arithmetic[Scalar]):
 
     def symbol(self, symbol: Symbol) -> Scalar:
         assert isinstance(symbol, _Unknown)
-        return symbol.source
+        source: Scalar = symbol.scope.memory[symbol]
+        return source
 
     def binary(self, operator: Operator, a: Scalar, b: Scalar) -> Scalar:
         return _OPERATORS[operator](a, b)
