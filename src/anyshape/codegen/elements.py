@@ -129,7 +129,8 @@ def float_to_integer(value: Value, type: llvm.Type, signed: bool) -> Value:
     value = maximum(value.ne(value).select(0, value) if signed else value, low)
     if type.bits < 32:
         return minimum(value, end - 1).cast(I32).cast(type)
-    return (value < end).select(value.cast(type, signed), end - 1)
+    is_in_range: Value = value < end
+    return is_in_range.select(value.cast(type, signed), end - 1)
 
 
 def is_normal(value: Value, element: Type) -> Value:

@@ -119,9 +119,9 @@ class _Fusion:
         load = stage.values[0]
         if len(stage.values) > 1 or stage.inits or not isinstance(load, Load) or load.children:
             return None
-        shape, extents = self.shapes.shape(load.source), [loop.extent for loop in stage.parallel]
+        shape, extents = self.shapes.shape(load.tensor), [loop.extent for loop in stage.parallel]
         is_copy = prod(shape) == prod(extents) and linearize(load.sizes, shape) == linearize(stage.parallel, extents)
-        return load.source if is_copy else None
+        return load.tensor if is_copy else None
 
     def _store(self, stage: Stage, order: tuple[Loop, ...] | None = None) -> Sequence[Node]:
         """Write ops that compute `stage`, and return how to read each result at the stage's own loops.
@@ -181,7 +181,7 @@ class _Fusion:
         if isinstance(factor, Load) and not factor.children and all(map(is_linear, factor.sizes)):
             return factor
         if window := _cast_window(factor):
-            loops = tuple(map(Loop, self.shapes.shape(window.source)))
+            loops = tuple(map(Loop, self.shapes.shape(window.tensor)))
             whole = Load(window.type, window.source, loops)
             cast = transform([factor], lambda node: whole if node is window else node)
             stored = self._store(Stage(loops, (), cast, (), stage.location))

@@ -36,7 +36,7 @@ class Draft:
     stage: Stage
     last_axis: int | None
     """The axis that the readers would like to be contiguous."""
-    inlined: dict[Node, Node] = field(default_factory=dict)
+    inlined: dict[Load, Node] = field(default_factory=dict)
     loads: set[Load] = field(default_factory=set)
 
     def finished(self) -> Stage:
@@ -141,7 +141,7 @@ class Inlining:
             if load not in draft.loads:
                 draft.loads.add(load)
                 read = _Read(draft, load, is_repeated or _repeats(load, draft.stage.loops), depth)
-                self._reads[load.source].append(read)
+                self._reads[load.tensor].append(read)
 
 
 def _has_simple_indices(read: _Read) -> bool:

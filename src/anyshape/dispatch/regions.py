@@ -7,6 +7,7 @@ from anyshape.dispatch.chains import Link, objection
 from anyshape.dispatch.cloning import clone_producers
 from anyshape.dispatch.remarks import Remarks
 from anyshape.formulas.lifting import Lifter, is_liftable, is_starting_value, written_with
+from anyshape.formulas.nodes import Source
 from anyshape.ir import Block, Builder, Operation, Value
 from anyshape.ir.types import TensorType
 from anyshape.shapes import Shapes
@@ -19,7 +20,7 @@ def form_dispatch_regions(shapes: Shapes, remarks: Remarks | None = None) -> Non
     lifter = Lifter(shapes, trusts_indices=True)
     for block in list(_host_blocks(shapes.function)):
         for chain in _chains(block, lifter, remarks):
-            _wrap([link.results[0].op for link in chain], shapes)
+            _wrap([op for link in chain if isinstance(first := link.results[0], Value) and (op := first.op)], shapes)
 
 
 def is_stage(op: Operation) -> bool:
@@ -39,7 +40,7 @@ def _host_blocks(op: Operation) -> Iterator[Block]:
 def _chains(block: Block, lifter: Lifter, remarks: Remarks | None) -> list[Chain]:
     """A chain takes in the stages that read it, until something outside it needs one of its results."""
     chains: dict[int, Chain] = {}
-    growing: dict[Value, Chain] = {}
+    growing: dict[Source, Chain] = {}
     for op in block:
         read = list({id(growing[value]): growing[value] for value in op.captures() if value in growing}.values())
         for chain in read:

@@ -43,8 +43,7 @@ class Remarks:
         previous = replaced.previous
         yield
         # Equal fills were merged, so the place of one that is left says nothing about this stage.
-        inlined = [load.source for load, formula in reversed(draft.inlined.items()) if not isinstance(formula, Literal)]
-        taken = [source for source in inlined if isinstance(source, Value)]
+        taken = [load.tensor for load, formula in reversed(draft.inlined.items()) if not isinstance(formula, Literal)]
         origins = [
             origin for load in loads_in(draft.finished().formulas) for origin in self._unwritten.get(load.source, ())
         ]

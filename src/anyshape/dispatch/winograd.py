@@ -12,17 +12,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from anyshape.dialects import arith, scf, tensor
-from anyshape.formulas.indices import Loop, coefficient, loops_in
+from anyshape.formulas.indices import Loop, as_number, coefficient, loops_in, points
 from anyshape.formulas.nodes import Accumulator, Load, Node, as_node, at, compute, literal, within
 from anyshape.formulas.raising import raise_stage
 from anyshape.formulas.stages import Stage, elements_of, is_fixed
-from anyshape.ir import Builder, Value, types
+from anyshape.ir import Builder, types
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import TensorType
 from anyshape.shapes import Shapes
@@ -52,7 +51,9 @@ class Convolution(NamedTuple):
     stage: Stage
     image: Load
     weights: Load
+    outer: tuple[Loop, ...]
     axes: tuple[_Axis, _Axis]
+    groups: tuple[Loop, ...]
     channel: Loop
     feature: Loop
 
@@ -63,60 +64,54 @@ def as_convolution(stage: Stage) -> Convolution | None:
     if not (roles and roles.loads and is_fixed(roles.right)):
         return None
     image, weights = roles.loads
-    if (
-        image.type is not types.f32
-        or roles.batch
-        or len(roles.columns) != 1
-        or len(stage.reduced) != 3
-        or len(roles.rows) < 2
-    ):
+    if image.type is not types.f32 or len(roles.columns) != 1 or len(stage.reduced) != 3 or len(roles.rows) < 2:
         return None
-    *outer, y, x = stage.parallel[:-1]
-    *leading, down, across, channel = image.indices
-    axes = [
-        _Axis(loop, tap) for loop, index in ((y, down), (x, across)) for tap in stage.reduced if index == loop + tap
-    ]
-    if leading != outer or [axis.tap.extent for axis in axes] != [_TAPS, _TAPS] or not isinstance(channel, Loop):
+    *outer, y, x = stage.parallel[: len(roles.rows)]
+    places = zip((y, x), image.indices[len(outer) :])
+    axes = [_Axis(loop, tap) for loop, index in places for tap in stage.reduced if index == loop + tap]
+    if list(image.indices[: len(outer)]) != outer or [axis.tap.extent for axis in axes] != [_TAPS, _TAPS]:
         return None
-    (feature,), points = roles.columns, prod(loop.extent for loop in roles.rows)
-    if not (isinstance(channel.extent, int) and isinstance(feature.extent, int) and channel in stage.reduced):
+    channel, *others = [loop for loop in stage.reduced if loop not in (axes[0].tap, axes[1].tap)]
+    if others or not all(loops_in(index) <= {channel, *roles.batch} for index in image.sizes[len(roles.rows) :]):
         return None
-    pays = min(channel.extent, feature.extent) >= _FEWEST_CHANNELS and channel.extent * feature.extent <= _MOST_FILTERS
-    if not pays or (isinstance(points, int) and points < _FEWEST_POINTS):
+    (feature,), pixels, filters = roles.columns, points(roles.rows), points([*roles.batch, channel, *roles.columns])
+    is_wide = all(isinstance(loop.extent, int) and loop.extent >= _FEWEST_CHANNELS for loop in (channel, feature))
+    is_worthwhile = is_wide and isinstance(filters, int) and filters <= _MOST_FILTERS
+    if not is_worthwhile or stage.parallel[len(roles.rows) :] != (*roles.batch, feature):
         return None
-    return Convolution(stage, image, weights, (axes[0], axes[1]), channel, feature)
+    if isinstance(pixels, int) and pixels < _FEWEST_POINTS:
+        return None
+    return Convolution(stage, image, weights, tuple(outer), (axes[0], axes[1]), roles.batch, channel, feature)
 
 
 def write_convolution(convolution: Convolution, builder: Builder, shapes: Shapes) -> Node:
     """Write the ops, and return how to read the result at the stage's own loops."""
-    stage, feature = convolution.stage, convolution.feature
+    stage, outer = convolution.stage, convolution.outer
+    channels, features = (*convolution.groups, convolution.channel), (*convolution.groups, convolution.feature)
 
     def store(parallel: Sequence[Loop], value: Node, reduced: Sequence[Loop] = ()) -> Load:
-        values, inits = (value,), ()
-        if reduced:
-            values, inits = (_add(Accumulator(types.f32, 0), value),), (literal(0, types.f32),)
+        values = (_add(Accumulator(types.f32, 0), value) if reduced else value,)
+        inits = (literal(0, types.f32),) if reduced else ()
         written = raise_stage(Stage(tuple(parallel), tuple(reduced), values, inits, stage.location), builder, shapes)
         return Load(types.f32, written.result, tuple(parallel))
 
-    outer = stage.parallel[:-3]
     down, across = (Loop((axis.position.extent + _RESULTS - 1) // _RESULTS) for axis in convolution.axes)
     patches, (a, b), (i, j) = (*outer, down, across), map(Loop, [_PATCH] * 2), map(Loop, [_RESULTS] * 2)
-    at_points = store(
-        (*patches, a, b, convolution.channel), _on_both_axes(_evaluated, _patch(convolution, down, across), a, b)
-    )
+    at_points = store((*patches, a, b, *channels), _on_both_axes(_evaluated, _patch(convolution, down, across), a, b))
     filters = builder.value(arith.Constant, value=DenseElements.of(_transformed_filters(convolution)))
-    product = compute(arith.MulF, at_points, Load(types.f32, filters, (a, b, convolution.channel, feature)))
-    sums = store((*patches, a, b, feature), product, [convolution.channel])
+    product = compute(arith.MulF, at_points, Load(types.f32, filters, (a, b, *channels, convolution.feature)))
+    sums = store((*patches, a, b, *features), product, [convolution.channel])
     each_sum = [[at([sums], {a: row, b: column})[0] for column in range(_PATCH)] for row in range(_PATCH)]
-    results = store((*outer, down, i, across, j, feature), _on_both_axes(_interpolated, each_sum, i, j))
-    total = store((), store(patches, results, (i, j, feature)), patches)
+    results = store((*outer, down, i, across, j, *features), _on_both_axes(_interpolated, each_sum, i, j))
+    total = store((), store(patches, results, (i, j, *features)), patches)
 
-    shape = (*(loop.extent for loop in outer), down.extent * _RESULTS, across.extent * _RESULTS, feature.extent)
-    static = [size if isinstance(size, int) else None for size in shape]
-    type = TensorType(types.f32, (*static[:-3], None, None, static[-1]))
+    before, after = ([loop.extent for loop in loops] for loops in (outer, features))
+    shape = (*before, down.extent * _RESULTS, across.extent * _RESULTS, *after)
+    type = TensorType(
+        types.f32, tuple([size if isinstance(size, int) else None for size in (*before, None, None, *after)])
+    )
     direct = replace(stage, inits=(literal(0, types.f32),))
-    assert isinstance(results.source, Value) and isinstance(total.source, Value)
-    whole, checked = results.source, builder.value(tensor.Extract, tensor=total.source, indices=[])
+    whole, checked = results.tensor, builder.value(tensor.Extract, tensor=total.tensor, indices=[])
     nothing = builder.value(arith.SubF, lhs=checked, rhs=checked)
     chosen = scf.build_if(
         builder,
@@ -141,25 +136,29 @@ def _patch(convolution: Convolution, down: Loop, across: Loop) -> list[list[Node
         for patch, axis in zip((down, across), convolution.axes)
     )
     return [
-        [Load(image.type, image.source, (*image.indices[:-3], y, x, image.indices[-1])) for x in columns] for y in rows
+        [
+            Load(image.type, image.source, (*convolution.outer, y, x, *image.indices[len(convolution.outer) + 2 :]))
+            for x in columns
+        ]
+        for y in rows
     ]
 
 
 def _transformed_filters(convolution: Convolution) -> Array:
-    """[point][point][channel][feature]."""
-    loops = [axis.tap for axis in convolution.axes] + [convolution.channel, convolution.feature]
-    grids = dict(zip(loops, np.ix_(*(np.arange(loop.extent) for loop in loops))))
+    """[point][point][groups][channel][feature]."""
+    loops = [axis.tap for axis in convolution.axes] + [*convolution.groups, convolution.channel, convolution.feature]
+    grids = dict(zip(loops, np.ix_(*(np.arange(as_number(loop.extent)) for loop in loops))))
     indices = []
     for index in convolution.weights.sizes:
-        steps = {loop: coefficient(index, loop) or 0 for loop in loops_in(index)}
+        steps = {loop: as_number(coefficient(index, loop) or 0) for loop in loops_in(index)}
         start = index - sum(loop * step for loop, step in steps.items())
         indices.append(sum((grids[loop] * step for loop, step in steps.items()), np.asarray(start)))
     filters = np.broadcast_to(
         elements_of(convolution.weights.source).array[tuple(indices)], np.broadcast(*grids.values()).shape
     )
-    points = np.array([0, _P, -_P, _Q, -_Q])
-    scales = [np.prod(point - points[points != point]) for point in points]
-    evaluate = np.vstack([np.vander(points, _TAPS, increasing=True) / np.array(scales)[:, None], [0, 0, 1]])
+    finite = np.array([0, _P, -_P, _Q, -_Q])
+    scales = [np.prod(point - finite[finite != point]) for point in finite]
+    evaluate = np.vstack([np.vander(finite, _TAPS, increasing=True) / np.array(scales)[:, None], [0, 0, 1]])
     with np.errstate(all="ignore"):
         transformed: Array = np.tensordot(np.kron(evaluate, evaluate), filters.reshape(_TAPS**2, *filters.shape[2:]), 1)
         return transformed.astype(np.float32).reshape(_PATCH, _PATCH, *filters.shape[2:])

@@ -33,6 +33,12 @@ def coefficient(index: Size, loop: Loop) -> Size | None:
     return None if loops_in(step) or loop in loops_in(rest) else step
 
 
+def as_number(size: Size | None) -> int:
+    """For a size that is known to be static, such as one of a constant."""
+    assert isinstance(size, int)
+    return size
+
+
 def is_linear(index: Size) -> bool:
     return all(coefficient(index, loop) is not None for loop in loops_in(index))
 

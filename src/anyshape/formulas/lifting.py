@@ -130,8 +130,9 @@ class Lifter:
         if isinstance(source.op, arith.Constant) and isinstance(held := source.op.value, DenseElements):
             if held.is_splat and held.array.size:
                 return literal(held.array.flat[0].item(), element)
-            if all(isinstance(index, int) and 0 <= index < size for index, size in zip(indices, held.array.shape)):
-                return literal(held.array[tuple(indices)].item(), element)
+            place = [k for k, size in zip(indices, held.array.shape) if isinstance(k, int) and 0 <= k < size]
+            if len(place) == len(indices):
+                return literal(held.array[tuple(place)].item(), element)
         return Load(element, source, tuple(indices))
 
     def element(self, result: Value, indices: Sequence[Size]) -> Node:

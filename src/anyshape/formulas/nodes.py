@@ -13,7 +13,7 @@ from anyshape.ir.attributes import Attribute, FloatAttr, IntegerAttr, UnitAttr
 from anyshape.ir.types import Type
 from anyshape.symbolic.interning import Interned
 from anyshape.symbolic.lazy import lazy
-from anyshape.symbolic.sizes import Size, Symbol, substitute, terms_of
+from anyshape.symbolic.sizes import AnyAtom, Size, substitute, terms_of
 
 
 class Buffer(Interned):
@@ -77,6 +77,12 @@ class Load(Node):
 
     source: Source
     indices: tuple[Size | Node, ...]
+
+    @property
+    def tensor(self) -> Value:
+        """The source, as it is until its dispatch becomes a kernel."""
+        assert isinstance(self.source, Value)
+        return self.source
 
     @lazy
     def children(self) -> tuple[Node, ...]:
@@ -297,6 +303,6 @@ def with_sizes(roots: Sequence[Node], change: Callable[[Size], Size]) -> tuple[N
     )
 
 
-def at(roots: Sequence[Node], values: Mapping[Symbol, Size]) -> tuple[Node, ...]:
+def at(roots: Sequence[Node], values: Mapping[AnyAtom, Size]) -> tuple[Node, ...]:
     """The formulas with these values for their loops or other symbols."""
     return with_sizes(roots, lambda size: substitute(size, values))

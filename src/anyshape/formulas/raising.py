@@ -38,7 +38,7 @@ def raise_stage(stage: Stage, builder: Builder, shapes: Shapes) -> linalg.Generi
     for node in postorder(stage.values, always_computed):
         if isinstance(node, Load) and (indexing := _indexing_map(node, loops, shapes)):
             inputs[node] = indexing
-    operands, maps = [load.source for load in inputs], list(inputs.values())
+    operands, maps = [load.tensor for load in inputs], list(inputs.values())
     spanned = {loop for indexing in maps for loop in indexing.positions}
     if unsized := [k for k in range(len(stage.parallel), len(loops)) if k not in spanned]:
         # As in a pooling op, an operand that is never read gives these loops their sizes.
@@ -73,7 +73,7 @@ def _indexing_map(load: Load, loops: Sequence[Loop], shapes: Shapes) -> AffineMa
     if load.children:
         return None
     results: list[AffineExpr | int] = []
-    for index, size in zip(load.sizes, shapes.shape(load.source)):
+    for index, size in zip(load.sizes, shapes.shape(load.tensor)):
         if isinstance(index, Loop):
             if index.extent != size:
                 return None

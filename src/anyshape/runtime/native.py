@@ -8,7 +8,7 @@ import sys
 import threading
 from array import array
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def new_entry(
     signature: Signature,
     settings: Settings,
     adapt: Callable[..., tuple[Array, ...]],
-    explain: Callable[[int, int, int, tuple[Array, ...]], NoReturn],
+    explain: Callable[[int, int, int, tuple[Array, ...]], object],
     owner: object,
 ) -> Callable[..., Any]:
     """The callable for the public function at `address`. It keeps `owner` alive.

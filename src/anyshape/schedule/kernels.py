@@ -1,20 +1,20 @@
 """Plans a kernel: turns a chain of stages into steps on one tile, and places the tensors between them in scratch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from anyshape.dialects import arith
 from anyshape.dispatch.chains import Link, shared_loops
 from anyshape.formulas.indices import Loop, points, row_major_strides
 from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, Source, as_node, compute, loads_in, transform
-from anyshape.formulas.stages import Stage
 from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
 from anyshape.schedule.nests import as_transposition, merged, vectorized
 from anyshape.schedule.packing import Packing
-from anyshape.schedule.products import factors_of, plan_product, with_epilogue
+from anyshape.schedule.products import factors_of, plan_product
 from anyshape.schedule.steps import Machine, Nest, Step
+from anyshape.schedule.works import Work, works_of
 from anyshape.symbolic.sizes import Size, Symbol
 
 TILE_ROWS = Symbol("tile_rows", 1)
@@ -43,19 +43,6 @@ class Kernel:
     """For each buffer of packed weights, the constant that it is made from, and how."""
 
 
-class _Work(NamedTuple):
-    """A stage, and what is stored once it is done: for a product, the results of its epilogue."""
-
-    stage: Stage
-    rows: tuple[Loop, ...]
-    link: Link
-    epilogue: Sequence[Node]
-
-    @property
-    def loads(self) -> list[Load]:
-        return self.stage.loads + loads_in(self.epilogue)
-
-
 def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine: Machine) -> Kernel:
     """`narrowed` has the type in which each constant may be packed."""
     shared = shared_loops(links)
@@ -67,28 +54,12 @@ def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine:
     shared = [tuple([loops[k] for k in order]) for loops in shared]
     kernel = Kernel(points(shared[0][: sum(is_batch)]), points(shared[0][sum(is_batch) :]))
     planner = _Planner(kernel, narrowed, machine)
-    works = _with_epilogues(links, shared)
+    works = works_of(links, shared)
     for position, work in enumerate(works):
         read_later = {load.source for later in works[position + 1 :] for load in later.loads}
         planner.add(work, read_later, is_alone=len(links) == 1)
     planner.place_scratch()
     return kernel
-
-
-def _with_epilogues(links: Sequence[Link], shared: Sequence[tuple[Loop, ...]]) -> list[_Work]:
-    works = {
-        link: _Work(link.stage, rows, link, [Accumulator(link.stage.values[0].type, 0)])
-        for link, rows in zip(links, shared)
-    }
-    for link in reversed(links):
-        readers = [other for other in links if any(load.source in link.results for load in other.stage.loads)]
-        is_private = all(isinstance(result, Buffer) and result.role == "scratch" for result in link.results)
-        if factors_of(link.stage) and is_private and len(readers) == 1:
-            taken = works.get(reader := readers[0])
-            if taken and taken.stage is reader.stage and (fused := with_epilogue(link, reader)):
-                works[reader] = _Work(fused[0], taken.rows, reader, fused[1])
-                del works[link]
-    return list(works.values())
 
 
 class _Planner:
@@ -102,7 +73,7 @@ class _Planner:
         self.homes: dict[Source, Source] = {}
         """For each tensor that is written over another, that one."""
 
-    def add(self, work: _Work, read_later: set[Source], is_alone: bool) -> None:
+    def add(self, work: Work, read_later: set[Source], is_alone: bool) -> None:
         stage, rows, axes = work.stage, work.rows, work.link.stage.parallel
         results = [result for result in work.link.results if isinstance(result, Buffer)]
         for result in results:
@@ -115,6 +86,9 @@ class _Planner:
             stores = targets, work.epilogue
             self.kernel.steps.append(plan_product(stage, rows, stores, self._flatten, self._pack, self.machine))
             return
+        if work.riders:
+            self.kernel.steps.append(self._with_riders(work, targets))
+            return
         columns = tuple([loop for loop in axes if loop not in rows])
         nest = merged(
             Nest(rows, columns, stage.reduced, targets, stage.values, stage.inits).with_formulas(self._flatten)
@@ -125,7 +99,26 @@ class _Planner:
         else:
             self.kernel.steps.append(vectorized(nest, self.machine))
 
-    def _spent_input(self, work: _Work, result: Buffer, read_later: set[Source]) -> Source | None:
+    def _with_riders(self, work: Work, targets: tuple[Load, ...]) -> Nest:
+        totals: list[Load] = []
+        values: list[Node] = []
+        inits: list[Node] = []
+        for position, rider in enumerate(work.riders):
+            (result,), (fold,) = rider.results, rider.stage.folds or ()
+            assert isinstance(result, Buffer)
+            if result.role == "scratch":
+                self._lay_out(result, rider.stage.parallel, work.rows, may_interleave=True)
+            totals.append(Load(result.element, result, rider.stage.parallel))
+            values.append(compute(fold.kind, Accumulator(result.element, position), fold.term))
+            inits += rider.stage.inits
+        own = [loop for loop in work.stage.parallel if loop not in work.rows]
+        reduced = tuple([loop for loop in own if loop in work.riders[0].stage.reduced])
+        columns = tuple([loop for loop in own if loop not in reduced])
+        nest = Nest(work.rows, columns, reduced, (*totals, *targets), (*values, *work.stage.values), tuple(inits))
+        nest = merged(nest.with_formulas(self._flatten))
+        return replace(nest, lane=nest.reduced[-1])
+
+    def _spent_input(self, work: Work, result: Buffer, read_later: set[Source]) -> Source | None:
         """Scratch that `result` can be written over, element by element. That halves what must stay in cache."""
         if work.stage.reduced and not factors_of(work.stage):
             return None
@@ -148,6 +141,7 @@ class _Planner:
         columns = [loop for loop in axes if loop not in rows]
         width = points(columns)
         column_step: Size = 1
+        row_step: Size
         if columns and rows and axes[-1] is rows[-1] and may_interleave:
             column_step, row_step = TILE_ROWS, 1
         else:

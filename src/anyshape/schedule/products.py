@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from anyshape.dialects import arith
-from anyshape.dispatch.chains import Link
 from anyshape.dispatch.layout import ordered_as_in
-from anyshape.formulas.indices import Loop, coefficient, loops_in, points
-from anyshape.formulas.nodes import Accumulator, Apply, Buffer, Literal, Load, Node, at, compute, transform
+from anyshape.formulas.indices import Loop, as_number, coefficient, loops_in, points
+from anyshape.formulas.nodes import Accumulator, Apply, Buffer, Literal, Load, Node, compute, transform
 from anyshape.formulas.stages import Stage, is_fixed
 from anyshape.ir import types
 from anyshape.ir.elements import element_bytes
@@ -26,27 +25,6 @@ def factors_of(stage: Stage) -> tuple[Load, Load] | None:
     """The left and right factors, if `stage` can run as a product."""
     roles = stage.contraction
     return roles.loads if roles and roles.left.type not in (types.i1, types.f16, types.bf16) else None
-
-
-def with_epilogue(link: Link, reader: Link) -> tuple[Stage, tuple[Node, ...]] | None:
-    """If `reader` takes each sum once, and computes one element from it: `link`'s stage in `reader`'s loops and order,
-    and `reader`'s formulas with the sum as their accumulator."""
-    stage, after = link.stage, reader.stage
-    read, *others = [load for load in after.loads if load.source in link.results]
-    loops = [index for index in read.indices if isinstance(index, Loop)]
-    if (
-        others
-        or after.reduced
-        or len(loops) != len(read.indices)
-        or sorted(loops, key=id) != sorted(after.parallel, key=id)
-    ):
-        return None
-    if [loop.extent for loop in loops] != [loop.extent for loop in stage.parallel]:
-        return None
-    moved = replace(stage, parallel=tuple(loops)).with_formulas(at(stage.formulas, dict(zip(stage.parallel, loops))))
-    if moved.contraction is None or moved.contraction.columns[-1] is not after.parallel[-1]:
-        return None
-    return moved, transform(after.values, lambda node: Accumulator(node.type, 0) if node is read else node)
 
 
 def plan_product(
@@ -80,7 +58,7 @@ def plan_product(
         assert isinstance(right.source, Buffer)
         split = next(k for k in reversed(range(len(columns))) if points(columns[k:]) == step.columns[-1].extent)
         walks = (tuple([_walk(right, loop) for loop in loops]) for loops in (columns[:split], columns[split:], reduced))
-        start, (outer, inner, depth), run = _start(right), walks, _number(step.reduced[-1].extent)
+        start, (outer, inner, depth), run = _start(right), walks, as_number(step.reduced[-1].extent)
         packed = pack(right.source, lambda stored: Packing(start, outer, inner, depth, run, group, width, stored))
         step = replace(step, inputs=(*step.inputs, Load(packed.element, packed, (0,))))
     return replace(step, height=height, width=width)
@@ -95,17 +73,12 @@ def _total(stage: Stage) -> Node:
     return compute(arith.AddF if isinstance(init.type, types.FloatType) else arith.AddI, init, total)
 
 
-def _number(size: Size | None) -> int:
-    assert isinstance(size, int)
-    return size
-
-
 def _start(load: Load) -> tuple[int, ...]:
-    return tuple([_number(substitute(index, dict.fromkeys(loops_in(index), 0))) for index in load.sizes])
+    return tuple([as_number(substitute(index, dict.fromkeys(loops_in(index), 0))) for index in load.sizes])
 
 
 def _walk(load: Load, loop: Loop) -> Walk:
-    return Walk(_number(loop.extent), tuple([_number(coefficient(index, loop)) for index in load.sizes]))
+    return Walk(as_number(loop.extent), tuple([as_number(coefficient(index, loop)) for index in load.sizes]))
 
 
 def _register_tile(columns: Size, element: Type, machine: Machine) -> tuple[int, int]:

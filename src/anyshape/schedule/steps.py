@@ -55,7 +55,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Nest(Step):
-    """Plain loops, of which `lane` runs a vector at a time."""
+    """Plain loops, of which `lane` runs a vector at a time.
+
+    If `lane` is reduced, there may be more values than accumulators. The others are stored at every point.
+    """
 
     lane: Loop | None = None
 

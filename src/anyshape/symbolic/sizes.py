@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from math import prod
-from typing import overload
+from typing import TypeVar, overload
 
 from anyshape.symbolic import intervals
 from anyshape.symbolic.conditions import (
@@ -158,11 +158,14 @@ def rebuild(node: Expr | Predicate, change: Callable[..., Size | Condition]) -> 
     return _CONSTRUCTORS[type(node)](*(changed.get(part, part) for part in node.parts))
 
 
+AnyAtom = TypeVar("AnyAtom", bound=Atom)
+
+
 @overload
-def substitute(size: Size, replacements: Mapping[Symbol, Size] | Mapping[Atom, Size]) -> Size: ...
+def substitute(size: Size, replacements: Mapping[AnyAtom, Size]) -> Size: ...
 @overload
-def substitute(size: Predicate, replacements: Mapping[Symbol, Size] | Mapping[Atom, Size]) -> Condition: ...
-def substitute(size: Size | Predicate, replacements: Mapping[Symbol, Size] | Mapping[Atom, Size]) -> Size | Condition:
+def substitute(size: Predicate, replacements: Mapping[AnyAtom, Size]) -> Condition: ...
+def substitute(size: Size | Predicate, replacements: Mapping[AnyAtom, Size]) -> Size | Condition:
     """Replace atoms in a size or a condition, all at once. Giving every symbol an int evaluates it."""
     done: dict[Node, Size | Condition] = dict(replacements.items())
 

@@ -40,7 +40,7 @@ def is_dense(state: State, tensor: Value) -> bool:
 def allocate(state: State, like: Value) -> tuple[int, View]:
     """A slot with room for a tensor of the shape of `like`."""
     slot = state.slots.acquire(prod(state.shapes.shape(like)) * element_bytes(like), is_returned(like))
-    source = like.op or like.defining_block.op
+    source = like.op or (like.block and like.block.op)
     fault = state.program.faults.number(Fault("cannot allocate {a} bytes", source.location if source else UNKNOWN))
     arguments = state.worker.pointer, state.local(state.first_slot) + slot, size_in_bytes(state, like), fault
     data = state.f.call(state.program.reserve, *arguments)

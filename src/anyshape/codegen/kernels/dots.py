@@ -26,8 +26,8 @@ def add_dot_products(
     with f.loop(0, columns, lanes) as first:
         with f.loop(0, lanes) as j:
             column, total = right + llvm.minimum(first + j, columns - 1) * step, f.variable(0, vector)
-            for k, factor in enumerate(held):
-                term = llvm.load(column.at(k * lanes, scalar), vector, depth - k * lanes)
+            for n, factor in enumerate(held):
+                term = llvm.load(column.at(n * lanes, scalar), vector, depth - n * lanes)
                 total.value = llvm.fma(factor, term, total.value)
             with f.loop(0, 0 if is_short else depth, lanes) as k:
                 a, b = (llvm.load(side.at(k, scalar), vector, depth - k) for side in (left, column))

@@ -3,22 +3,28 @@
 from contextlib import nullcontext
 from functools import reduce
 
-from anyshape.codegen import llvm
-from anyshape.codegen.kernels.loops import SHARED_BLOCK, Span, Tile, each_point, known_multiple, runs, vectors, whole
+from anyshape.codegen.kernels.loops import (
+    SHARED_BLOCK,
+    Span,
+    Tile,
+    each_point,
+    fetch_next_tile,
+    known_multiple,
+    runs,
+    vectors,
+    whole,
+)
 from anyshape.codegen.kernels.points import Point, varying_with
 from anyshape.codegen.kernels.reductions import reduce_in_each_lane, reduce_in_order, reduce_with_shared_lanes
-from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value
-from anyshape.formulas.indices import Loop, coefficient
-from anyshape.formulas.nodes import TRUE, Buffer, Choose, Node, is_index_test, loads_in, postorder, transform
-from anyshape.ir.elements import element_bytes
+from anyshape.formulas.indices import Loop
+from anyshape.formulas.nodes import TRUE, Choose, Node, is_index_test, postorder, transform
 from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Nest
 
 _SHORT_FORMULA = 40
 _LONG_FORMULA = 150
 """A longer one is written once, with masks, where those cost little."""
-_HIDES_A_FETCH = 16
 _FEWEST_WINDOW_TAPS = 6
 
 
@@ -39,7 +45,7 @@ def emit_nest(point: Point, nest: Nest, tile: Tile) -> None:
         if nest.lane in nest.reduced:
             results = spans.popitem() if spans else None
             with each_point(outer, spans) as here:
-                reduce_with_shared_lanes(here, nest, results)
+                reduce_with_shared_lanes(here, nest, results, tile)
         elif nest.lane is None:
             with each_point(outer, spans) as here:
                 if nest.reduced:
@@ -85,23 +91,6 @@ def _map_along(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> 
     widths = [lanes] if is_masking_free else [2 * lanes if size <= _SHORT_FORMULA else lanes, lanes]
     point.hoist(nest.values, [lane])
     for here in vectors(point, lane, span, widths, known_multiple(nest, lane)):
-        if size >= _HIDES_A_FETCH and lane in nest.columns and len(nest.targets) == 1:
-            _fetch_next_tile(here, nest, tile)
+        if lane in nest.columns and len(nest.targets) == 1:
+            fetch_next_tile(here, nest, tile)
         _store(here, nest)
-
-
-def _fetch_next_tile(point: Point, nest: Nest, tile: Tile) -> None:
-    """A chain's first step would wait for memory, unless a step with much to compute has fetched its inputs."""
-    for load in loads_in(nest.values):
-        is_outside = isinstance(load.source, Buffer) and load.source.role != "scratch"
-        if (
-            not (nest.rows and point.lane and is_outside)
-            or load.children
-            or coefficient(load.sizes[0], point.lane) != 1
-        ):
-            continue
-        if row_step := coefficient(load.sizes[0], nest.rows[-1]):
-            size = element_bytes(load.type)
-            ahead = point.address(load) + point.size(row_step * size) * (tile.last - tile.first)
-            for line in range(0, point.width * size, CACHE_LINE):
-                llvm.prefetch(ahead + line, level=2)

@@ -77,7 +77,7 @@ class Point:
 
     def at(self, loops: Mapping[Loop, Value]) -> Point:
         """The point where `loops` have these values. What is computed there is not known here."""
-        return replace(self, symbols={**self.symbols, **loops}, known=dict(self.known))
+        return replace(self, symbols=dict([*self.symbols.items(), *loops.items()]), known=dict(self.known))
 
     def across(self, lane: Loop, start: Value, width: int, count: Value | None = None) -> Point:
         return replace(self.at({lane: start}), lane=lane, width=width, count=count)

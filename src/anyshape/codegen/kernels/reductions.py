@@ -6,7 +6,7 @@ from functools import partial
 
 from anyshape.codegen import elements, llvm
 from anyshape.codegen.faults import Scalar
-from anyshape.codegen.kernels.loops import Span, each_point, known_multiple, vectors, whole
+from anyshape.codegen.kernels.loops import Span, Tile, each_point, fetch_next_tile, known_multiple, vectors, whole
 from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value, Variable
@@ -48,13 +48,13 @@ def reduce_in_each_lane(point: Point, nest: Nest, lane: Loop, span: Span) -> Non
             reduce_in_order(here, nest, spans, [total.value for total in so_far])
 
 
-def reduce_with_shared_lanes(point: Point, nest: Nest, results: tuple[Loop, Span] | None) -> None:
+def reduce_with_shared_lanes(point: Point, nest: Nest, results: tuple[Loop, Span] | None, tile: Tile) -> None:
     """Each result first gathers into one vector. Given the innermost loop over results, a vector of those is then
     finished at once, which costs a few instructions for each where finishing one alone costs dozens."""
-    f, lanes, folds = point.f, point.lanes, folds_of(nest.values)
+    f, lanes, folds = point.f, point.lanes, folds_of(nest.values[: len(nest.inputs)])
     assert folds is not None
     if results is None:
-        totals = _gathered(point, nest, folds)
+        totals = _gathered(point, nest, folds, tile)
         _finish(
             point,
             nest,
@@ -67,7 +67,7 @@ def reduce_with_shared_lanes(point: Point, nest: Nest, results: tuple[Loop, Span
     with f.loop(*span, lanes) as first:
         count = llvm.minimum(span.stop - first, lanes)
         with f.loop(0, count) as k:
-            for place, total in zip(staged, _gathered(point.at({loop: first + k}), nest, folds)):
+            for place, total in zip(staged, _gathered(point.at({loop: first + k}), nest, folds, tile)):
                 llvm.store(place + k * total.type.bytes, total)
         totals = []
         for fold, place, type in zip(folds, staged, types):
@@ -81,36 +81,39 @@ def _finish(point: Point, nest: Nest, folds: Sequence[Fold], totals: Sequence[Va
         point.store(target, total if init is fold.identity else _combine(point, fold, point.value(init), total))
 
 
-def _gathered(point: Point, nest: Nest, folds: Sequence[Fold]) -> list[Value]:
+def _gathered(point: Point, nest: Nest, folds: Sequence[Fold], tile: Tile) -> list[Value]:
     """For each fold, a vector whose lanes have all its terms between them."""
     f, lane, lanes, spans = point.f, nest.lane, point.lanes, whole(point, nest.reduced)
     assert lane is not None
     span, wide = spans.pop(lane), _INDEPENDENT_SUMS * lanes
     totals = [f.variable(point.value(fold.identity).splat(lanes)) for fold in folds]
     with each_point(point, spans) as outer, f.when(span.start < span.stop):
-        outer.hoist([fold.term for fold in folds], [lane])
+        outer.hoist([*(fold.term for fold in folds), *nest.values[len(folds) :]], [lane])
         end = span.stop - span.stop % wide
         is_short = isinstance(lane.extent, int) and lane.extent <= _SUMMED_AT_ONCE
         if end.constant != 0:
             with nullcontext(span.start) if is_short else f.loop(0, end, _SUMMED_AT_ONCE) as start:
                 sums = [f.variable(outer.value(fold.identity).splat(wide)) for fold in folds]
                 with f.loop(start, end if is_short else llvm.minimum(start + _SUMMED_AT_ONCE, end), wide) as index:
-                    _gather_into(outer.across(lane, index, wide), folds, sums)
+                    _gather_into(outer.across(lane, index, wide), nest, folds, sums)
+                    fetch_next_tile(outer.across(lane, index, wide), nest, tile)
                 for fold, total, block in zip(folds, totals, sums):
                     combine, (a, b, c, d) = partial(_combine, outer, fold), llvm.split(block.value, lanes)
                     total.value = combine(total.value, combine(combine(a, b), combine(c, d)))
         if (span.stop - end).constant != 0:
             for here in vectors(outer, lane, Span(end, span.stop), [lanes], known_multiple(nest, lane)):
-                _gather_into(here, folds, totals)
+                _gather_into(here, nest, folds, totals)
     return [total.value for total in totals]
 
 
-def _gather_into(point: Point, folds: Sequence[Fold], totals: Sequence[Variable]) -> None:
+def _gather_into(point: Point, nest: Nest, folds: Sequence[Fold], totals: Sequence[Variable]) -> None:
     active = point.active()
     for fold, total in zip(folds, totals):
         before = total.value
         after = _combine(point, fold, before, point.value(fold.term))
         total.value = after if active is None else active.select(after, before)
+    for target, value in list(zip(nest.targets, nest.values))[len(folds) :]:
+        point.store(target, point.value(value))
 
 
 def _combine(point: Point, fold: Fold, a: Value, b: Value) -> Value:
