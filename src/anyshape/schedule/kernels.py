@@ -12,6 +12,7 @@ from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
 from anyshape.schedule.nests import as_transposition, merged, vectorized
 from anyshape.schedule.packing import Packing
+from anyshape.schedule.prefetching import with_prefetches
 from anyshape.schedule.products import factors_of, plan_product
 from anyshape.schedule.steps import Machine, Nest, Step
 from anyshape.schedule.works import Work, works_of
@@ -59,6 +60,7 @@ def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine:
         read_later = {load.source for later in works[position + 1 :] for load in later.loads}
         planner.add(work, read_later, is_alone=len(links) == 1)
     planner.place_scratch()
+    kernel.steps = with_prefetches(kernel.steps)
     return kernel
 
 

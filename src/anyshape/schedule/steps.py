@@ -61,9 +61,13 @@ class Nest(Step):
     """
 
     lane: Loop | None = None
+    fetched: tuple[Load, ...] = ()
+    """What is brought into cache at each point, from the same place in the next tile."""
 
     def renamed(self, names: Renaming) -> Self:
-        return replace(super().renamed(names), lane=self.lane and names.loop(self.lane))
+        renamed = super().renamed(names)
+        fetched = tuple(loads_in(names.formulas(self.fetched)))
+        return replace(renamed, lane=self.lane and names.loop(self.lane), fetched=fetched)
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Facts:
         self._preferred = frozenset(preferred)
         self._replacements: dict[Node, Size] = {}
         self._ranges: dict[Size, Interval] = {}
-        self._inequalities: dict[Atom, tuple[Size, ...]] = {}
+        self._inequalities: dict[Atom, tuple[Expr, ...]] = {}
         self._divisors: dict[Size, Size] = {}
         self._assumed: dict[Condition, bool] = {}
         self._mentions: dict[Symbol, tuple[Predicate, ...]] = {}
@@ -123,7 +123,7 @@ class Facts:
         return self.simplify(condition) is True
 
     @overload
-    def simplify(self, node: Condition) -> Condition: ...
+    def simplify(self, node: Condition) -> Condition: ...  # type: ignore[overload-overlap]  # A bool is an int.
     @overload
     def simplify(self, node: Size) -> Size: ...
     def simplify(self, node: Size | Condition) -> Size | Condition:
@@ -169,10 +169,12 @@ class Facts:
             self._intervals[size] = found
         return found
 
-    def inequalities(self, atom: Atom) -> Iterator[Size]:
+    def inequalities(self, atom: Atom) -> Iterator[Expr]:
         if atom in self._confined:
             first, last = map(self.simplify, self._confined[atom])
-            yield from (known for known in (atom - first, last - atom) if (atom,) in terms_of(known))
+            for known in (atom - first, last - atom):
+                if isinstance(known, Expr) and (atom,) in terms_of(known):
+                    yield known
         yield from reversed(self._inequalities.get(atom, ()))
 
     def _interval_of_terms(self, size: Sum) -> Interval:
@@ -239,7 +241,7 @@ class Facts:
         if low == high and self._assumed.get(pinned := equal(core, int(low))) is None:
             return [pinned]
         self._journal.set(self._ranges, core, (low, high))
-        if len(terms_of(core)) > 1:
+        if isinstance(size, Expr) and len(terms_of(core)) > 1:
             for atom in linear_atoms(size):
                 self._append(self._inequalities, atom, size)
         return []

@@ -52,7 +52,8 @@ class Node:
         if node is None:
             node = object.__new__(cls)
             node.parts = parts
-            node = _NODES.setdefault((cls, parts), node)
+            first: Self = _NODES.setdefault((cls, parts), node)
+            return first
         return node
 
     @property

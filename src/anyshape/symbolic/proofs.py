@@ -72,7 +72,8 @@ class Proof:
             if direction > 0 and self.premises.interval(dividend)[0] >= 0:
                 yield [(dividend, 1)]
         elif isinstance(atom, Extremum) and atom.direction != direction:
-            yield from ([(part, 1)] for part in atom.parts)
+            for part in atom.parts:
+                yield [(part, 1)]
         elif isinstance(atom, Extremum | Select):
             yield [(part, 1) for part in (atom.parts[1:] if isinstance(atom, Select) else atom.parts)]
         for known in self.premises.inequalities(atom):

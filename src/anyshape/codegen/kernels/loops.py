@@ -11,15 +11,12 @@ from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value
 from anyshape.codegen.sizes import ceil_divide
 from anyshape.formulas.indices import Loop, coefficient
-from anyshape.formulas.nodes import Buffer, loads_in
 from anyshape.ir.elements import element_bytes
-from anyshape.schedule.nests import cost
-from anyshape.schedule.steps import Step
+from anyshape.schedule.steps import Nest, Step
 from anyshape.symbolic.sizes import terms_of
 
 SHARED_BLOCK = 64
 """Threads share a vector loop in multiples of so many points."""
-_HIDES_A_FETCH = 16
 
 
 class Span(NamedTuple):
@@ -118,15 +115,9 @@ def vectors(point: Point, lane: Loop, span: Span, widths: Sequence[int], multipl
         yield point.across(lane, index, narrow, None if multiple % narrow == 0 else count)
 
 
-def fetch_next_tile(point: Point, step: Step, tile: Tile) -> None:
-    """A chain's first step would wait for memory, unless a step with much to compute has fetched its inputs."""
-    if not (step.rows and point.lane) or cost(step.values) < _HIDES_A_FETCH:
-        return
-    for load in loads_in(step.values):
-        is_outside = isinstance(load.source, Buffer) and load.source.role != "scratch" and not load.children
-        along_lane, along_rows = (coefficient(load.sizes[0], loop) for loop in (point.lane, step.rows[-1]))
-        if is_outside and along_lane == 1 and along_rows:
-            size = element_bytes(load.type)
-            ahead = point.address(load) + point.size(along_rows * size) * (tile.last - tile.first)
-            for line in range(0, point.width * size, CACHE_LINE):
-                llvm.prefetch(ahead + line, level=2)
+def fetch_next_tile(point: Point, nest: Nest, tile: Tile) -> None:
+    for load in nest.fetched:
+        size, row_step = element_bytes(load.type), coefficient(load.sizes[0], nest.rows[-1]) or 0
+        ahead = point.address(load) + point.size(row_step * size) * (tile.last - tile.first)
+        for line in range(0, point.width * size, CACHE_LINE):
+            llvm.prefetch(ahead + line, level=2)

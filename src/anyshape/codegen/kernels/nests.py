@@ -91,6 +91,5 @@ def _map_along(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> 
     widths = [lanes] if is_masking_free else [2 * lanes if size <= _SHORT_FORMULA else lanes, lanes]
     point.hoist(nest.values, [lane])
     for here in vectors(point, lane, span, widths, known_multiple(nest, lane)):
-        if lane in nest.columns and len(nest.targets) == 1:
-            fetch_next_tile(here, nest, tile)
+        fetch_next_tile(here, nest, tile)
         _store(here, nest)

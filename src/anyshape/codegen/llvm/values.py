@@ -122,7 +122,7 @@ class Value:
             if a.constant is not None:
                 return a._like(a.constant // b.constant)
             if b.constant.bit_count() == 1:
-                return a >> (b.constant.bit_length() - 1)
+                return a.binary("ashr", b.constant.bit_length() - 1)
             sign = a >> (a.type.bits - 1)
             return (a ^ sign).divide("udiv", b) ^ sign
         traps = (b + 1).compare("ult", 2)
