@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from anyshape.codegen.artifact import POSTPONED, Artifact
 from anyshape.errors import CompileError, Location
-from anyshape.runtime import files, linker, sources
+from anyshape.runtime import files, linker, native, sources
 from anyshape.runtime.postponed import Postponed
 from anyshape.runtime.program import Program, checked_threads
 
@@ -55,7 +55,14 @@ def compile_observed(
     checked_threads(threads)
     may_postpone = isinstance(source, str | os.PathLike) and sources.is_one_onnx_file(Path(source))
     postponed = Postponed(Path(source), whole) if may_postpone and isinstance(source, str | os.PathLike) else None
-    artifact = build(source, shapes, cpu, cache, observe, may_postpone)
+    with native.support_meanwhile() as start_on_support:
+
+        def on_phase(phase: str) -> None:
+            if phase == "shapes":  # The compiler is imported by now, and has no use for LLVM yet.
+                start_on_support()
+            observe(phase)
+
+        artifact = build(source, shapes, cpu, cache, on_phase, may_postpone)
     return Program(artifact, threads, whole=postponed if POSTPONED in artifact.faults else None)
 
 

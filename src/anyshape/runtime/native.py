@@ -7,7 +7,9 @@ import os
 import sys
 import threading
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +78,18 @@ def _support() -> linker.Library:
     return _loaded["support"]
 
 
+@contextmanager
+def support_meanwhile() -> Iterator[Callable[[], None]]:
+    """Gives a function that starts on the runtime's code in another thread, where LLVM needs no GIL."""
+    thread = threading.Thread(target=_support_code)
+    try:
+        yield thread.start
+    finally:
+        if thread.is_alive():
+            thread.join()
+
+
+@cache
 def _support_code() -> bytes:
     key = disk.key_of("support", sys.version, sys.abiflags, linker.host())
     if cached := disk.fetch(key):

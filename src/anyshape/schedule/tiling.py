@@ -9,7 +9,7 @@ from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Machine, Nest, Product, Step, Transposition
 from anyshape.symbolic.sizes import Size, maximum, minimum
 
-MOST_PRODUCT_ROWS = 384
+MOST_PRODUCT_ROWS = 768
 _FEWEST_PRODUCT_ROWS = 48
 _ROWS_THAT_HIDE_A_LOAD = 8
 """A product with fewer rows takes about as long as one with so many, because it waits for its right factor."""
