@@ -1,0 +1,37 @@
+"""Which stages share a step or take Winograd's method, and that they are still right."""
+
+import numpy as np
+import pytest
+from differential import check_native
+from onnx import numpy_helper
+from onnx_text import floats, interpreted, model_of
+
+import anyshape
+from anyshape import pipeline
+from anyshape.explain.study import Study
+
+
+@pytest.mark.parametrize(("axis", "steps"), [(1, 1), (0, 2)])
+def test_a_reduction_rides_on_its_terms_only_along_their_last_axis(axis, steps):
+    model = model_of(f"""(float[m, n] x) => (float[m, n] y, float[?] z) <int64[1] axes = {{{axis}}}> {{
+        y = Exp(x)
+        z = ReduceSum<keepdims = 0>(y, axes)
+    }}""")
+    kinds = [kind for body in Study(model, None, lambda phase: None, is_timed=False).bodies() for kind in body.kinds]
+    assert sum(len(kind.description.steps) for kind in kinds) == steps
+    inputs = [floats(*shape) for shape in [(0, 5), (3, 0), (1, 1), (37, 101), (70, 1100)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5, 1e-5])
+
+
+@pytest.mark.parametrize(("channels", "is_transformed"), [(16, True), (4, False)])
+def test_grouped_convolutions_take_winograd_only_if_the_groups_are_wide(channels, is_transformed):
+    model = model_of(f"""(float[n, {3 * channels}, h, w] x) => (float[n, ?, h, w] y) {{
+        y = Conv<group = 3, pads = [1, 1, 1, 1]>(x, filters)
+    }}""")
+    model.graph.initializer.append(numpy_helper.from_array(floats(3 * channels, channels, 3, 3), "filters"))
+    assert (f"tensor<6x6x3x{channels}x{channels}xf32>" in pipeline.lower(model, "dispatch")) == is_transformed
+    inputs = [floats(n, 3 * channels, h, w) for n, h, w in [(1, 1, 1), (2, 9, 14)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
+    inputs[1][0, 0, 4, 4] = np.nan
+    (wanted,) = interpreted(model, inputs[1])
+    np.testing.assert_array_equal(np.isnan(anyshape.compile(model, cache=False)(inputs[1])), np.isnan(wanted))
