@@ -9,6 +9,11 @@ from onnx_text import floats, interpreted, model_of
 import anyshape
 from anyshape import pipeline
 from anyshape.explain.study import Study
+from anyshape.formulas.indices import Loop
+from anyshape.formulas.nodes import Buffer, Load
+from anyshape.ir.types import f32
+from anyshape.schedule.prefetching import with_prefetches
+from anyshape.schedule.steps import Nest
 
 
 @pytest.mark.parametrize(("axis", "steps"), [(1, 1), (0, 2)])
@@ -35,3 +40,13 @@ def test_grouped_convolutions_take_winograd_only_if_the_groups_are_wide(channels
     inputs[1][0, 0, 4, 4] = np.nan
     (wanted,) = interpreted(model, inputs[1])
     np.testing.assert_array_equal(np.isnan(anyshape.compile(model, cache=False)(inputs[1])), np.isnan(wanted))
+
+
+@pytest.mark.parametrize("is_across_rows", [False, True])
+def test_a_step_fetches_for_the_first_only_if_its_vectors_lie_along_rows(is_across_rows):
+    row, column = Loop(32), Loop(32)
+    buffers = [Buffer(k, f32, role) for k, role in enumerate(["input", "scratch", "result"])]
+    given, held, result = (Load(f32, buffer, (row * 32 + column,)) for buffer in buffers)
+    first = Nest((row,), (column,), (), (held,), (given,), (), column)
+    second = Nest((row,), (column,), (), (result,), (held,), (), row if is_across_rows else column)
+    assert with_prefetches([first, second])[1].fetched == (() if is_across_rows else (given,))
