@@ -92,10 +92,10 @@ def build(
 ) -> Artifact:
     """`compile` without the loading, so also for a CPU other than this one."""
 
-    def afresh() -> Artifact:
+    def afresh(with_weights: Callable[[memoryview], object] = lambda weights: None) -> Artifact:
         from anyshape import pipeline
 
-        return pipeline.build(source, shapes=shapes, cpu=cpu, observe=observe, may_postpone=may_postpone)
+        return pipeline.build(source, shapes, cpu, observe, may_postpone, with_weights)
 
     options = sorted((shapes or {}).items()), cpu or "host", linker.host(), may_postpone
     if isinstance(source, str | os.PathLike):

@@ -44,6 +44,10 @@ Bounds = Mapping[str, int | tuple[int | None, int | None]]
 Observer = Callable[[str], None]
 
 
+def _ignore(news: object) -> None:
+    pass
+
+
 class Emitted(NamedTuple):
     """A program that has yet to go through LLVM."""
 
@@ -137,18 +141,14 @@ class Compile:
         gc.collect(0)  # The IR is all cycles. This frees it, and with it the weights as they were read.
         return blob
 
-    def artifact(self) -> Artifact:
-        """The last phase, once the others have run."""
+    def artifact(self, with_weights: Callable[[memoryview], object] = _ignore) -> Artifact:
+        """The last phase, once the others have run. `with_weights` may use the time that LLVM still needs."""
         self.observe("machine code")
         with ThreadPoolExecutor(2) as threads:  # NumPy and LLVM both work without the GIL.
             code, target = threads.submit(compile_object, self.native), self.native.target
-            blob = self.blob(threads)
+            with_weights(blob := self.blob(threads))
         machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
         return Artifact(code.result(), blob, self.signatures, self.faults.table, machine)
-
-
-def _ignore(phase: str) -> None:
-    pass
 
 
 def lower(source: object, phase: str, shapes: Bounds | None = None, cpu: str | None = None) -> str:
@@ -169,9 +169,10 @@ def build(
     cpu: str | None = None,
     observe: Observer = _ignore,
     may_postpone: bool = False,
+    with_weights: Callable[[memoryview], object] = _ignore,
 ) -> Artifact:
     compile = Compile(source, shapes, cpu, observe)
     compile.may_postpone = may_postpone
     with collector_paused():
         compile.run()
-        return compile.artifact()
+        return compile.artifact(with_weights)

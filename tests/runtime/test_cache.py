@@ -29,7 +29,7 @@ def compiles(path, options=(), meanwhile=lambda: None):
     """Whether asking for `path` ran the compiler."""
     ran = []
 
-    def build():
+    def build(with_weights):
         ran.append(meanwhile())
         return artifact()
 
@@ -47,7 +47,7 @@ def test_content_and_options_decide(model):
 
 def test_a_copy_shares_the_entry_but_names_itself_in_errors(model):
     faults = (Fault(f"set at {model}:2:1", Location(str(model), 1, 1)),)
-    sources.build_file_once(str(model), (), lambda: artifact()._replace(faults=faults))
+    sources.build_file_once(str(model), (), lambda _: artifact()._replace(faults=faults))
     copy = str(shutil.copy(model, model.with_name("{a}.mlir")))
     (fault,) = sources.build_file_once(copy, (), pytest.fail).faults
     assert fault.message((), 0, 0) == f"{copy}:1:1: set at {copy}:2:1"
@@ -68,11 +68,20 @@ def test_a_model_that_changes_during_its_compile_is_not_stored(model, folder):
     assert not folder.exists()
 
 
-def test_a_damaged_entry_is_replaced(model, folder):
+@pytest.mark.parametrize("part", ["*.anyshape", "*.weights"])
+def test_a_damaged_entry_is_replaced(model, folder, part):
     compiles(model)
-    (entry,) = folder.iterdir()
+    (entry,) = folder.glob(part)
     entry.write_bytes(entry.read_bytes()[:-1])
     assert [compiles(model), compiles(model)] == [1, 0]
+
+
+def test_equal_weights_are_stored_once(model, folder):
+    compiles(model, 0)
+    compiles(model, 1)
+    assert sorted(path.suffix for path in folder.iterdir()) == [".anyshape", ".anyshape", ".weights"]
+    next(folder.glob("*.weights")).unlink()
+    assert [compiles(model, 0), compiles(model, 1)] == [1, 0]
 
 
 def test_an_unusable_folder_is_no_failure(model, folder):
@@ -82,8 +91,8 @@ def test_an_unusable_folder_is_no_failure(model, folder):
 
 def test_the_least_recently_used_go_first_and_other_files_stay(model, folder, monkeypatch):
     compiles(model, 0)
-    (first,) = folder.iterdir()
-    monkeypatch.setattr(cache, "LIMIT", first.stat().st_size * 5 // 2)
+    program, weights = (next(folder.glob(part)).stat().st_size for part in ("*.anyshape", "*.weights"))
+    monkeypatch.setattr(cache, "LIMIT", weights + program * 5 // 2)
     compiles(model, 1)
     foreign, abandoned = folder / "mine.anyshape", folder / f".{'0' * 16}.part"
     for path in (foreign, abandoned):

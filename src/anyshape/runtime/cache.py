@@ -1,9 +1,14 @@
-"""The per-user folder of things that were compiled before. Whatever goes wrong with it counts as a miss."""
+"""The per-user folder of things that were compiled before. Whatever goes wrong with it counts as a miss.
+
+An entry is a saved program that has the digest of its weights in their place. The weights are a file of that name, so
+they can be written while LLVM is still at work, and programs with equal weights share them.
+"""
 
 import contextlib
 import os
 import re
 import time
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +23,7 @@ from anyshape.version import __version__
 LIMIT = 4 << 30
 """The most bytes that the folder holds. The entries that were used longest ago go first."""
 
-_ENTRY = re.compile(r"[0-9a-f]{32}\.anyshape")
+_ENTRY = re.compile(r"[0-9a-f]{32}\.(anyshape|weights)")
 _DRAFT = re.compile(r"\.[0-9a-f]{16}\.part")
 _ABANDONED_SECONDS = 3600
 _TROUBLES = (OSError, CompileError, RuntimeError)
@@ -44,15 +49,35 @@ def _compiler_identity() -> bytes:
 
 def fetch(key: str) -> Artifact | None:
     with contextlib.suppress(*_TROUBLES):
-        path = folder() / f"{key}.anyshape"
-        with contextlib.suppress(OSError):  # A read-only cache still serves.
-            os.utime(path)
-        return files.read(path)
+        program = files.read(_used(folder() / f"{key}.anyshape"))
+        weights = files.mapped(_used(path := folder() / f"{program.weights.hex()}.weights"))
+        if files.digest([weights]) == program.weights:
+            return program._replace(weights=weights)
+        path.unlink()
     return None
 
 
 def store(key: str, artifact: Artifact) -> None:
-    parts = files.encode(artifact)
+    digest = store_weights(artifact.weights)
+    _write(f"{key}.anyshape", files.encode(artifact._replace(weights=memoryview(digest))))
+
+
+def store_weights(weights: memoryview) -> bytes:
+    """Gives their digest. Calling this ahead of `store` takes most of the work out of that."""
+    digest = files.digest([weights])
+    with contextlib.suppress(*_TROUBLES):
+        if not _used(folder() / (name := f"{digest.hex()}.weights")).exists():
+            _write(name, [weights])
+    return digest
+
+
+def _used(path: Path) -> Path:
+    with contextlib.suppress(OSError):  # A read-only cache still serves.
+        os.utime(path)
+    return path
+
+
+def _write(name: str, parts: Sequence[files.Bytes]) -> None:
     size = sum(map(len, parts))
     if size > LIMIT:
         return
@@ -60,7 +85,7 @@ def store(key: str, artifact: Artifact) -> None:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         _make_room(size)
         # No need to wait for the disk: the checksum exposes an entry that a power cut tore.
-        files.write_atomically(folder() / f"{key}.anyshape", parts, durable=False)
+        files.write_atomically(folder() / name, parts, durable=False)
 
 
 def _make_room(size: int) -> None:

@@ -17,19 +17,22 @@ _EXTERNAL_FILE = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 _ANY_PATH = "\0"
 
+Build = Callable[[Callable[[memoryview], object]], Artifact]
+"""Compiles, and calls its argument with the weights as soon as it has them."""
 
-def build_file_once(path: str, options: object, build: Callable[[], Artifact]) -> Artifact:
+
+def build_file_once(path: str, options: object, build: Build) -> Artifact:
     """What `build` makes of the model at `path`, from the cache if the model and its external data are unchanged."""
     key, stamps = _identify(Path(path), options)
     if key and (artifact := cache.fetch(key)):
         return _moved(artifact, _ANY_PATH, path)
-    artifact = build()
+    artifact = build(cache.store_weights)
     if key and all(_stamp(file) == stamp for file, stamp in stamps.items()):
         cache.store(key, _moved(artifact, path, _ANY_PATH))
     return artifact
 
 
-def build_proto_once(model: Any, options: object, build: Callable[[], Artifact]) -> Artifact:
+def build_proto_once(model: Any, options: object, build: Build) -> Artifact:
     """The same for an `onnx.ModelProto`."""
     try:
         key = cache.key_of(files.digest([model.SerializeToString()]), options)
@@ -37,7 +40,7 @@ def build_proto_once(model: Any, options: object, build: Callable[[], Artifact])
         key = None
     if key and (artifact := cache.fetch(key)):
         return artifact
-    artifact = build()
+    artifact = build(cache.store_weights)
     if key:
         cache.store(key, artifact)
     return artifact

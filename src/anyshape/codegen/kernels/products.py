@@ -145,7 +145,7 @@ class _Emitter:
             left = panels.gathered_rows(point, step, Span(*(self.tile.first + edge for edge in rows)), block)
         ahead, ahead_step = self._to_fetch(block, panel, group)
         for count in self._vector_counts():
-            routine = self.routines.register_tile(self._register_tile(count, left.step, panel.row_bytes))
+            routine = self.routines.register_tile(self._register_tile(count, left.step))
             with f.when(ceil_divide(span.stop - span.start, self.lanes).eq(count)):
                 pointers = left.starts, left.offsets, panel.data, sums, ahead
                 sizes = rows.stop - rows.start, left.segments, left.depth, left.step, panel.row_bytes, ahead_step
@@ -173,10 +173,10 @@ class _Emitter:
             return list(range(full, 0, -1))
         return sorted({min(full, -(-width // self.lanes)) for width in (extent, extent % self.step.width)} - {0})
 
-    def _register_tile(self, count: int, left_step: Value, row_bytes: Value) -> RegisterTile:
+    def _register_tile(self, count: int, left_step: Value) -> RegisterTile:
         step, rows = self.step, points(self.step.rows)
         height = min(step.height, rows) if isinstance(rows, int) else step.height
-        steps = self.row_bytes, left_step.constant, row_bytes.constant
+        steps = self.row_bytes, left_step.constant
         return RegisterTile(step.element, step.right.type, height, count, *steps, step.group, step.signs[1])
 
     def _finish(self, point: Point, span: Span, rows: Span, sums: Value) -> None:

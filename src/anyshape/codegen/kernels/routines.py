@@ -14,7 +14,7 @@ _PAIRWISE_PRODUCTS = {128: "x86.sse2.pmadd.wd", 256: "x86.avx2.pmadd.wd", 512: "
 class RegisterTile(NamedTuple):
     """`sums[i, :] (+)= left[i][offsets[s] + k * left_step] * right[(s * depth + k) * right_step, :]`, over s and k.
 
-    Steps and offsets are in bytes. A step that is None here is given at run time.
+    Steps and offsets are in bytes. `right_step` is given at run time, and so is a `left_step` that is None here.
     """
 
     element: Type
@@ -24,7 +24,6 @@ class RegisterTile(NamedTuple):
     vectors: int
     sums_step: int
     left_step: int | None
-    right_step: int | None
     group: int
     """Above 1, each i32 of the left factor holds so many narrow integers, and the right factor as many bytes."""
     is_right_signed: bool
@@ -69,7 +68,7 @@ def _multiply(f: Function, tile: RegisterTile, height: int) -> None:
                 for total, factor in zip(row, factors):
                     total.value = _multiply_add(left.splat(lanes), factor, total.value)
             offset.value += left_step if tile.left_step is None else tile.left_step
-            panel.value = here + (right_step if tile.right_step is None else tile.right_step)
+            panel.value = here + right_step
             fetched.value += ahead_step
     for total, place in zip(chain(*totals), chain(*places)):
         llvm.store(place, total.value)
