@@ -16,14 +16,18 @@ from anyshape.schedule.prefetching import with_prefetches
 from anyshape.schedule.steps import Nest
 
 
+def steps_of(model):
+    kinds = [kind for body in Study(model, None, lambda phase: None, is_timed=False).bodies() for kind in body.kinds]
+    return [step for kind in kinds for step in kind.description.steps]
+
+
 @pytest.mark.parametrize(("axis", "steps"), [(1, 1), (0, 2)])
 def test_a_reduction_rides_on_its_terms_only_along_their_last_axis(axis, steps):
     model = model_of(f"""(float[m, n] x) => (float[m, n] y, float[?] z) <int64[1] axes = {{{axis}}}> {{
         y = Exp(x)
         z = ReduceSum<keepdims = 0>(y, axes)
     }}""")
-    kinds = [kind for body in Study(model, None, lambda phase: None, is_timed=False).bodies() for kind in body.kinds]
-    assert sum(len(kind.description.steps) for kind in kinds) == steps
+    assert len(steps_of(model)) == steps
     inputs = [floats(*shape) for shape in [(0, 5), (3, 0), (1, 1), (37, 101), (70, 1100)]]
     check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5, 1e-5])
 
@@ -50,3 +54,37 @@ def test_a_step_fetches_for_the_first_only_if_its_vectors_lie_along_rows(is_acro
     first = Nest((row,), (column,), (), (held,), (given,), (), column)
     second = Nest((row,), (column,), (), (result,), (held,), (), row if is_across_rows else column)
     assert with_prefetches([first, second])[1].fetched == (() if is_across_rows else (given,))
+
+
+@pytest.mark.parametrize("channels", [16, 21])
+@pytest.mark.parametrize(("taps", "stride"), [(3, 1), (5, 2)])
+def test_channels_last_depthwise_convolution(channels, taps, stride):
+    model = model_of(f"""(float[n, h, w, {channels}] x) => (float[n, ?, ?, {channels}] y) {{
+        planes = Transpose<perm = [0, 3, 1, 2]>(x)
+        mixed = Conv<group = {channels}, pads = {[taps // 2] * 4}, strides = {[stride] * 2}>(planes, filters)
+        y = Transpose<perm = [0, 2, 3, 1]>(mixed)
+    }}""")
+    model.graph.initializer.append(numpy_helper.from_array(floats(channels, 1, taps, taps), "filters"))
+    assert [step.columns for step in steps_of(model)] == [str(channels)]
+    inputs = [floats(n, h, w, channels) for n, h, w in [(1, 1, 1), (0, 3, 3), (2, 9, 14), (1, 40, 67)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
+
+
+def test_rows_that_merge_are_not_cut_at_a_short_loop():
+    (step,) = steps_of(model_of("(float[n, 16] x) => (float[n, 16] y) { y = Exp(x) }"))
+    assert not step.columns
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+@pytest.mark.parametrize("activation", ["Relu", "Identity"])
+def test_a_resize_between_convolutions_stays_channels_last(mode, activation):
+    model = model_of(f"""(float[n, 16, h, w] x) => (float[n, 16, ?, ?] y) <float[4] scales = {{1, 1, 2, 1.5}}> {{
+        mixed = Conv<pads = [1, 1, 1, 1]>(x, filters)
+        active = {activation}(mixed)
+        grown = Resize<mode = "{mode}">(active, , scales)
+        y = Conv<pads = [1, 1, 1, 1]>(grown, filters)
+    }}""")
+    model.graph.initializer.append(numpy_helper.from_array(floats(16, 16, 3, 3), "filters"))
+    assert sum(step.kind == "transposition" for step in steps_of(model)) == 2
+    inputs = [floats(n, 16, h, w) for n, h, w in [(1, 1, 1), (2, 5, 6)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])

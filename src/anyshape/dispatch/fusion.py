@@ -39,6 +39,8 @@ from anyshape.shapes import Shapes
 from anyshape.shapes.reshapes import reshape
 from anyshape.symbolic.sizes import Size
 
+_Reader = Callable[[Sequence[Size | Node]], Node]
+
 
 def fuse_elementwise(shapes: Shapes, remarks: Remarks | None = None) -> None:
     """Rewrite the function that `shapes` describes. It goes on describing it."""
@@ -69,7 +71,7 @@ class _Fusion:
         self.lifter = lifter
         self.shapes = lifter.shapes
         self.builder = Builder(block)
-        self.readers: dict[Value, Callable[[Sequence[Size]], Node]] = {}
+        self.readers: dict[Value, _Reader] = {}
         """For each stored tensor of the original program, where its elements are now."""
         self.wholes: dict[Value, Value] = {}
         """The same for those that are needed in their original shape."""
@@ -78,14 +80,14 @@ class _Fusion:
         inlining = Inlining(ops, self.lifter)
         for draft in inlining.drafts:
             with remarks.writing(draft) if remarks else nullcontext():
-                self._write(draft, inlining.needed)
+                self._write(draft, inlining.needed, inlining.gathered)
         for old, new in self.wholes.items():
             old.replace_uses(new)
         for op in reversed(ops):
             if not (isinstance(op, VIEWS) and op.results[0] in inlining.needed):
                 op.erase()
 
-    def _write(self, draft: Draft, needed: set[Value]) -> None:
+    def _write(self, draft: Draft, needed: set[Value], gathered: set[Value]) -> None:
         op = draft.results[0].op
         assert op is not None
         self.builder = Builder.before(op)
@@ -98,6 +100,10 @@ class _Fusion:
             order = (*(loop for loop in preferred_order(stage) if loop not in last), *last)
         elements = self._store(stage, order)
         for result, element in zip(draft.results, elements):
+            if result in gathered and not (isinstance(element, Load) and set(element.indices) == set(stage.parallel)):
+                copy = replace(stage, values=(element,), reduced=(), inits=())
+                copy = replace(copy, parallel=preferred_order(copy))
+                element = Load(element.type, self._raise(copy)[0], copy.parallel)
             self.readers[result] = _reader(element, stage.parallel, draft.splits)
             if result in needed:
                 self.wholes[result] = self._whole(result, replace(stage, values=(element,), reduced=(), inits=()))
@@ -105,9 +111,9 @@ class _Fusion:
     def _redirected(self, node: Node) -> Node:
         if not (isinstance(node, Load) and node.source in self.readers):
             return node
-        if node.children:
+        if node.children and node.source in self.wholes:
             return self.lifter.load(self.wholes[node.source], node.indices)
-        return self.readers[node.source](node.sizes)
+        return self.readers[node.source](node.indices)
 
     def _whole(self, original: Value, copy: Stage) -> Value:
         """The tensor that `copy` makes, in the type of `original`."""
@@ -191,10 +197,18 @@ class _Fusion:
         return Load(factor.type, result, loops)
 
 
-def _reader(element: Node, loops: Sequence[Loop], splits: Sequence[Sequence[Size]]) -> Callable[[Sequence[Size]], Node]:
-    def read(indices: Sequence[Size]) -> Node:
-        digits = [digit for index, split in zip(indices, splits) for digit in delinearize(index, split)]
-        return at([element], dict(zip(loops, digits, strict=True)))[0]
+def _reader(element: Node, loops: Sequence[Loop], splits: Sequence[Sequence[Size]]) -> _Reader:
+    """Indices may come from data only if `element` is a load with a loop for each axis."""
+
+    def read(indices: Sequence[Size | Node]) -> Node:
+        digits: list[Size | Node] = []
+        for index, split in zip(indices, splits):
+            digits += [index] if isinstance(index, Node) else delinearize(index, split)
+        sizes = {loop: digit for loop, digit in zip(loops, digits, strict=True) if not isinstance(digit, Node)}
+        if len(sizes) == len(loops):
+            return at([element], sizes)[0]
+        assert isinstance(element, Load)
+        return Load(element.type, element.source, tuple([digits[loops.index(loop)] for loop in element.indices]))
 
     return read
 

@@ -60,7 +60,8 @@ class _Read(NamedTuple):
 
 
 class Inlining:
-    """`drafts` has the stages in the order in which they run. `needed` has the tensors that other ops use whole."""
+    """`drafts` has the stages in the order in which they run. `needed` has the tensors that other ops use whole, and
+    `gathered` those that are read at indices from data, but whose axes may be stored in any order."""
 
     def __init__(self, ops: Sequence[Operation], lifter: Lifter) -> None:
         self._lifter = lifter
@@ -68,6 +69,7 @@ class Inlining:
         self._reads: dict[Value, list[_Read]] = defaultdict(list)
         self._fusible = set(ops)
         self.needed: set[Value] = set()
+        self.gathered: set[Value] = set()
         self.drafts: list[Draft] = []
         for op in reversed(ops):
             self._decide(op)
@@ -103,6 +105,9 @@ class Inlining:
         """Inline `result` into its readers if that pays. Returns whether nothing is left that needs it stored."""
         reads = self._reads[result]
         if not all(map(_has_simple_indices, reads)):
+            if all(self._suits_any_layout(read.load) for read in reads):
+                self.gathered.add(result)
+                return False
             self.needed.add(result)
             reads = [*filter(_has_simple_indices, reads)]
         if reads and not is_pointwise(result):
@@ -115,6 +120,12 @@ class Inlining:
             has_choice = any(isinstance(node, Choose) for node in postorder([formula]))
             self._note_reads(read.draft, [formula], read.is_repeated, read.depth + has_choice)
         return result not in self.needed
+
+    def _suits_any_layout(self, load: Load) -> bool:
+        """Whether it reads something computed, and each index from data is for an axis that has one loop."""
+        op, axes = load.tensor.op, zip(load.indices, self._factors.of(load.tensor))
+        computes = isinstance(op, linalg.Structured) and len(op.body.ops()) > 1
+        return computes and all(len(split) == 1 if isinstance(i, Node) else is_light(i) for i, split in axes)
 
     def _pays(self, result: Value, reads: Sequence[_Read], formula: Node) -> bool:
         if result in self.needed or any(len(read.draft.inlined) > _MOST_INLINED for read in reads):

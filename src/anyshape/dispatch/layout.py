@@ -1,7 +1,7 @@
 """Chooses the order of the axes of each stored tensor. Every tensor is then dense and row-major."""
 
 from anyshape.formulas.indices import Loop, coefficient, loops_in, points
-from anyshape.formulas.nodes import Load, Node, loads_in, loops_of
+from anyshape.formulas.nodes import Load, Node, as_node, loads_in, loops_of
 from anyshape.formulas.stages import Stage, reads_only_constants
 
 _MANY_CHANNELS = 8
@@ -49,7 +49,8 @@ def is_read_across(load: Load, lane: Loop) -> bool:
 
 def ordered_as_in(load: Load, loops: tuple[Loop, ...]) -> tuple[Loop, ...]:
     def place(loop: Loop) -> tuple[int, bool]:
-        axis = max((axis for axis, index in enumerate(load.sizes) if loop in loops_in(index)), default=-1)
-        return axis, axis >= 0 and coefficient(load.sizes[axis], loop) == 1
+        axis = max((axis for axis, moving in enumerate(by_axis) if loop in moving), default=-1)
+        return axis, axis >= 0 and not isinstance(index := load.indices[axis], Node) and coefficient(index, loop) == 1
 
+    by_axis = [loops_of(as_node(index)) for index in load.indices]
     return tuple(sorted(loops, key=place))

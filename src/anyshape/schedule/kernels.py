@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from anyshape.dialects import arith
 from anyshape.dispatch.chains import Link, shared_loops
+from anyshape.dispatch.layout import leading_load, ordered_as_in
 from anyshape.formulas.indices import Loop, points, row_major_strides
 from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, Source, as_node, compute, loads_in, transform
 from anyshape.ir.elements import element_bytes
@@ -22,6 +23,7 @@ TILE_ROWS = Symbol("tile_rows", 1)
 """How many rows a tile's scratch has room for."""
 _CACHE_LINE = 64
 _CACHE_WAY = 4096
+_LONGEST_WHOLE_RUN = 1024
 
 
 class Scratch(NamedTuple):
@@ -53,15 +55,27 @@ def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine:
     ]
     order = sorted(range(len(is_batch)), key=lambda k: not is_batch[k])
     shared = [tuple([loops[k] for k in order]) for loops in shared]
-    kernel = Kernel(points(shared[0][: sum(is_batch)]), points(shared[0][sum(is_batch) :]))
-    planner = _Planner(kernel, narrowed, machine)
-    works = works_of(links, shared)
-    for position, work in enumerate(works):
-        read_later = {load.source for later in works[position + 1 :] for load in later.loads}
-        planner.add(work, read_later, is_alone=len(links) == 1)
-    planner.place_scratch()
-    kernel.steps = with_prefetches(kernel.steps)
-    return kernel
+
+    def with_rows(count: int) -> Kernel:
+        batches, rows = shared[0][: sum(is_batch)], shared[0][sum(is_batch) : count]
+        planner = _Planner(Kernel(points(batches), points(rows)), narrowed, machine)
+        return planner.plan(works_of(links, [loops[:count] for loops in shared]), is_alone=len(links) == 1)
+
+    kernel = with_rows(len(order))
+    return with_rows(len(order) - 1) if _has_short_runs(kernel.steps) else kernel
+
+
+def _has_short_runs(steps: Sequence[Step]) -> bool:
+    """Whether the last shared loop, such as one over channels, is better kept whole: a tile that may begin anywhere
+    in a short loop spends more on finding its place and on masks than on the work."""
+
+    def is_short(size: Size) -> bool:
+        return isinstance(size, int) and size <= _LONGEST_WHOLE_RUN
+
+    nests = [step for step in steps if isinstance(step, Nest) and is_short(points(step.columns + step.reduced))]
+    return len(nests) == len(steps) and any(
+        nest.rows[1:] and nest.lane is nest.rows[-1] and is_short(nest.lane.extent) for nest in nests
+    )
 
 
 class _Planner:
@@ -75,7 +89,15 @@ class _Planner:
         self.homes: dict[Source, Source] = {}
         """For each tensor that is written over another, that one."""
 
-    def add(self, work: Work, read_later: set[Source], is_alone: bool) -> None:
+    def plan(self, works: Sequence[Work], is_alone: bool) -> Kernel:
+        for position, work in enumerate(works):
+            read_later = {load.source for later in works[position + 1 :] for load in later.loads}
+            self._add(work, read_later, is_alone)
+        self._place_scratch()
+        self.kernel.steps = with_prefetches(self.kernel.steps)
+        return self.kernel
+
+    def _add(self, work: Work, read_later: set[Source], is_alone: bool) -> None:
         stage, rows, axes = work.stage, work.rows, work.link.stage.parallel
         results = [result for result in work.link.results if isinstance(result, Buffer)]
         for result in results:
@@ -92,9 +114,9 @@ class _Planner:
             self.kernel.steps.append(self._with_riders(work, targets))
             return
         columns = tuple([loop for loop in axes if loop not in rows])
-        nest = merged(
-            Nest(rows, columns, stage.reduced, targets, stage.values, stage.inits).with_formulas(self._flatten)
-        )
+        leader = leading_load(stage, stage.reduced) if stage.folds else None
+        reduced = stage.reduced if leader is None else ordered_as_in(leader, stage.reduced)
+        nest = merged(Nest(rows, columns, reduced, targets, stage.values, stage.inits).with_formulas(self._flatten))
         if is_alone and (transposition := as_transposition(nest)):
             self.kernel.batches, self.kernel.rows = 1, points(transposition.rows)
             self.kernel.steps.append(transposition)
@@ -176,7 +198,7 @@ class _Planner:
         self.kernel.packed[packed] = constant, packing(element)
         return packed
 
-    def place_scratch(self) -> None:
+    def _place_scratch(self) -> None:
         kernel = self.kernel
         last_use = {load.source: step for step in kernel.steps for load in loads_in(step.formulas)}
         parts: list[Buffer] = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from itertools import product
 from math import inf
 from typing import TypeVar
@@ -15,12 +16,14 @@ from anyshape.formulas.nodes import (
     Load,
     Node,
     at,
+    compute,
     loads_in,
     loops_of,
     postorder,
     transform,
 )
 from anyshape.formulas.stages import folds_of
+from anyshape.ir import Op
 from anyshape.schedule.steps import Machine, Nest, Step, Transposition
 from anyshape.symbolic.sizes import Size, Symbol
 
@@ -32,6 +35,7 @@ _TYPICAL_EXTENT = 64
 """What a dynamic size is taken to be, where costs are compared."""
 _MOST_UNROLLED_POINTS = 49
 _MOST_UNROLLED_NODES = 600
+_LONGEST_CHAIN = 7
 _GATHER_COST_PER_LANE = 4
 _LANE_SUM_COST = 12
 _NARROWEST_TRANSPOSED = 4
@@ -130,10 +134,22 @@ def _all_points(loops: Sequence[Loop], formulas: Sequence[Node], most_nodes: flo
 def _with_reduction_unrolled(nest: Nest) -> Nest:
     """A small window, as in pooling, as one formula."""
     totals, window = nest.inputs, _all_points(nest.reduced, nest.values, _MOST_UNROLLED_NODES)
+    if window and (folds := folds_of(nest.values)):
+        terms = zip(*(at([fold.term for fold in folds], point) for point in window))
+        totals = tuple([_folded(fold.kind, [init, *each]) for fold, init, each in zip(folds, totals, terms)])
+        return replace(nest, reduced=(), values=totals, inputs=())
     for point in window:
         so_far: dict[Node, Node] = {Accumulator(total.type, k): total for k, total in enumerate(totals)}
         totals = transform(at(nest.values, point), lambda node: so_far.get(node, node))  # noqa: B023
     return replace(nest, reduced=(), values=totals, inputs=()) if window else nest
+
+
+def _folded(kind: type[Op], terms: Sequence[Node]) -> Node:
+    """In several short chains, since each step of one must wait for the last."""
+    combine = partial(compute, kind)
+    return reduce(
+        combine, [reduce(combine, terms[k : k + _LONGEST_CHAIN]) for k in range(0, len(terms), _LONGEST_CHAIN)]
+    )
 
 
 def _with_choices_unrolled(nest: Nest) -> Nest:

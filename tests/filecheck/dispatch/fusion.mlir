@@ -60,3 +60,34 @@ func.func @buffers(%x: memref<?xf32>, %y: memref<?xf32>) {
   linalg.exp ins(%y : memref<?xf32>) outs(%x : memref<?xf32>)
   return
 }
+
+// CHECK-LABEL: func.func @gathered_tensor_keeps_the_layout_of_its_input
+// CHECK: math.exp
+// CHECK-NEXT: linalg.yield
+// CHECK-NEXT: -> tensor<8x4xf32>
+// CHECK: tensor.extract {{.*}} : tensor<8x4xf32>
+func.func @gathered_tensor_keeps_the_layout_of_its_input(%x: tensor<8x4xf32>, %at: tensor<3xindex>) -> tensor<3xf32> {
+  %zero = arith.constant 0 : index
+  %turned = tensor.empty() : tensor<4x8xf32>
+  %0 = linalg.transpose ins(%x : tensor<8x4xf32>) outs(%turned : tensor<4x8xf32>) permutation = [1, 0]
+  %1 = math.exp %0 : tensor<4x8xf32>
+  %empty = tensor.empty() : tensor<3xf32>
+  %2 = linalg.map ins(%at : tensor<3xindex>) outs(%empty : tensor<3xf32>) (%j: index, %out: f32) {
+    %e = tensor.extract %1[%zero, %j] : tensor<4x8xf32>
+    linalg.yield %e : f32
+  }
+  return %2 : tensor<3xf32>
+}
+
+// CHECK-LABEL: func.func @gathered_axis_of_two_loops_is_made_whole
+// CHECK: tensor.extract {{.*}} : tensor<32xf32>
+func.func @gathered_axis_of_two_loops_is_made_whole(%x: tensor<8x4xf32>, %at: tensor<3xindex>) -> tensor<3xf32> {
+  %0 = tensor.collapse_shape %x [[0, 1]] : tensor<8x4xf32> into tensor<32xf32>
+  %1 = math.exp %0 : tensor<32xf32>
+  %empty = tensor.empty() : tensor<3xf32>
+  %2 = linalg.map ins(%at : tensor<3xindex>) outs(%empty : tensor<3xf32>) (%j: index, %out: f32) {
+    %e = tensor.extract %1[%j] : tensor<32xf32>
+    linalg.yield %e : f32
+  }
+  return %2 : tensor<3xf32>
+}

@@ -1,5 +1,6 @@
 """Emits a step that is plain loops: elementwise work, gathers, pools and reductions."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import reduce
 
@@ -18,7 +19,17 @@ from anyshape.codegen.kernels.points import Point, varying_with
 from anyshape.codegen.kernels.reductions import reduce_in_each_lane, reduce_in_order, reduce_with_shared_lanes
 from anyshape.codegen.llvm import Value
 from anyshape.formulas.indices import Loop
-from anyshape.formulas.nodes import TRUE, Choose, Node, is_index_test, postorder, transform
+from anyshape.formulas.nodes import (
+    TRUE,
+    Choose,
+    Load,
+    Node,
+    always_computed,
+    is_index_test,
+    loops_of,
+    postorder,
+    transform,
+)
 from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Nest
 
@@ -54,9 +65,12 @@ def emit_nest(point: Point, nest: Nest, tile: Tile) -> None:
                     _store(here, nest)
         else:
             span = spans.pop(nest.lane)
+            pixels = spans.pop(nest.rows[-1]) if _keeps_a_filter(nest) else None
             with each_point(outer, spans) as here:
                 if nest.reduced:
                     reduce_in_each_lane(here, nest, nest.lane, span)
+                elif pixels:
+                    _filter(here, nest, nest.lane, span, pixels)
                 else:
                     _map(here, nest, nest.lane, span, tile)
 
@@ -67,14 +81,36 @@ def _store(point: Point, nest: Nest) -> None:
 
 
 def _map(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
+    with point.f.when(span.start < span.stop):
+        for case in _inside_and_at_edges(point, nest, lane):
+            _map_along(point.at({}), case, lane, span, tile)
+
+
+def _keeps_a_filter(nest: Nest) -> bool:
+    """Whether the lanes have weights that are the same for every row, as in a depthwise convolution."""
+    if nest.reduced or not nest.rows or nest.lane not in nest.columns:
+        return False
+    loads = (node for node in postorder(nest.values, always_computed) if isinstance(node, Load))
+    return sum(loops_of(load) == {nest.lane} for load in loads) >= _FEWEST_WINDOW_TAPS
+
+
+def _filter(point: Point, nest: Nest, lane: Loop, span: Span, pixels: Span) -> None:
+    """Each vector of lanes goes through all the pixels, so that its weights stay in registers."""
+    for here in vectors(point, lane, span, [point.lanes], known_multiple(nest, lane)):
+        here.hoist(nest.values, nest.rows[-1:])
+        with each_point(here, {nest.rows[-1]: pixels}) as pixel:
+            for case in _inside_and_at_edges(pixel, nest, lane):
+                _store(pixel.at({}), case)
+
+
+def _inside_and_at_edges(point: Point, nest: Nest, lane: Loop) -> Iterator[Nest]:
+    """The caller writes its code once for each nest given. Away from the edges, that has no tests."""
     f = point.f
-    with f.when(span.start < span.stop):
-        if tests := _edge_tests(nest, lane):
-            inside = nest.with_formulas(lambda nodes: transform(nodes, lambda node: TRUE if node in tests else node))
-            with f.when(reduce(Value.__and__, map(point.value, tests)), likely=True):
-                _map_along(point.at({}), inside, lane, span, tile)
-        with f.otherwise() if tests else nullcontext():
-            _map_along(point.at({}), nest, lane, span, tile)
+    if tests := _edge_tests(nest, lane):
+        with f.when(reduce(Value.__and__, map(point.value, tests)), likely=True):
+            yield nest.with_formulas(lambda nodes: transform(nodes, lambda node: TRUE if node in tests else node))
+    with f.otherwise() if tests else nullcontext():
+        yield nest
 
 
 def _edge_tests(nest: Nest, lane: Loop) -> list[Node]:
