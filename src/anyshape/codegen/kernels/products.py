@@ -29,6 +29,8 @@ from anyshape.schedule.tiling import MOST_PRODUCT_ROWS
 
 _BYTES_AHEAD = 12 << 10
 """Enough to cover the wait for weights that come from RAM."""
+_LONGEST_SUM = 512
+"""Rounding errors grow with the length of a running sum, so each block starts a new one."""
 _STRIPS = 3
 """A group fetches half of each row, and a row that is not aligned spills into a third."""
 
@@ -45,7 +47,7 @@ class _Emitter:
         self.scalar = elements.register_type(step.element)
         self.lanes = f.target.lanes(self.scalar.bytes)
         self.row_bytes = step.width * self.scalar.bytes
-        self.most_depth = BLOCK_BYTES // self.row_bytes
+        self.most_depth = min(BLOCK_BYTES // self.row_bytes, _LONGEST_SUM)
         self.left_bytes = elements.memory_type(step.left.type).bytes
         self.height = tile.last - tile.first
         self.groups = ceil_divide(self.height, step.height)

@@ -48,9 +48,6 @@ def _multiply(f: Function, tile: RegisterTile, height: int) -> None:
     vector, stored = scalar.vector(lanes), stored.vector(lanes * tile.group)
     places = [[sums + (i * tile.sums_step + j * vector.bytes) for j in range(tile.vectors)] for i in range(height)]
     totals = [[f.variable(0, vector) for _ in row] for row in places]
-    with f.when(continues):
-        for total, place in zip(chain(*totals), chain(*places)):
-            total.value = llvm.load(place, vector)
     starts = [llvm.load(rows.at(i, PTR), PTR) for i in range(height)]
     panel, fetched = f.variable(right), f.variable(ahead)
     with f.loop(0, segments) as segment:
@@ -70,6 +67,9 @@ def _multiply(f: Function, tile: RegisterTile, height: int) -> None:
             offset.value += left_step if tile.left_step is None else tile.left_step
             panel.value = here + right_step
             fetched.value += ahead_step
+    with f.when(continues):
+        for total, place in zip(chain(*totals), chain(*places)):
+            total.value += llvm.load(place, vector)
     for total, place in zip(chain(*totals), chain(*places)):
         llvm.store(place, total.value)
 
