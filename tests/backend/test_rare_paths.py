@@ -147,3 +147,13 @@ def test_a_formula_that_folds_is_changed_only_once():
     condition = nodes.within(i, 4)
     formula = nodes.compute(arith.Select, condition, nodes.as_node(j), nodes.as_node(0))
     assert nodes.at([formula], {i: 0, j: j + 1}) == (nodes.as_node(j + 1),)
+
+
+def test_two_truncations_round_twice():
+    text = """func.func @main(%x: f64, %sign: f64) -> f16 {
+      %0 = math.copysign %x, %sign : f64
+      %1 = arith.truncf %0 : f64 to f32
+      %2 = arith.truncf %1 : f32 to f16
+      return %2 : f16
+    }"""
+    assert compiled(text)(1 + 2.0**-11 + 2.0**-40, -1.0) == -1

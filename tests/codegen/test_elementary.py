@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from native_code import elementwise
 
-from anyshape.codegen import elementary
+from anyshape.codegen import angles, elementary
 from anyshape.codegen.llvm import Module
 from anyshape.codegen.target import Target
 
@@ -28,7 +28,12 @@ FUNCTIONS = {
     "sin": (np.sin, 2, None),
     "cos": (np.cos, 2, None),
     "tan": (np.tan, 4, None),
+    **{
+        name: (getattr(np, name), 0.51, None)
+        for name in ("asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh")
+    },
 }
+EMITTERS = vars(elementary) | vars(angles)
 WIDTHS = [("x86-64", 4), ("x86-64-v3", 8), ("x86-64-v4", 16), ("aarch64", 4)]
 every_width = pytest.mark.parametrize(("cpu", "lanes"), WIDTHS)
 
@@ -71,7 +76,7 @@ def errors(dtype, widths, count, seed=0):
     for name, (reference, *bounds) in FUNCTIONS.items():
         if bound := bounds[dtype is np.float64]:
             exact = reference(x.astype(np.float64 if dtype is np.float32 else np.longdouble))
-            results = [run(cpu, lanes * 4 // x.itemsize, getattr(elementary, name), x) for cpu, lanes in widths]
+            results = [run(cpu, lanes * 4 // x.itemsize, EMITTERS[name], x) for cpu, lanes in widths]
             found[name] = max(ulp_error(result, exact) for result in results), bound
     return found
 
@@ -98,6 +103,15 @@ def test_power(cpu, lanes):
 
 
 @every_width
+@np.errstate(all="ignore")
+def test_atan2(cpu, lanes):
+    values, special = sweep(np.float32, 5000), np.array([0, -0.0, 1, -1, np.inf, -np.inf, np.nan], np.float32)
+    y = np.concatenate([values, special.repeat(special.size)])
+    x = np.concatenate([np.random.default_rng(1).permutation(values), np.tile(special, special.size)])
+    assert ulp_error(run(cpu, lanes, angles.atan2, y, x), np.atan2(y, x, dtype=np.float64)) <= 0.51
+
+
+@every_width
 def test_values_that_must_be_exact(cpu, lanes):
     def at(function, values):
         return run(cpu, lanes, function, np.array(values, np.float32)).tolist()
@@ -117,7 +131,7 @@ def test_values_that_must_be_exact(cpu, lanes):
 def test_a_result_does_not_depend_on_the_lane_count():
     x = sweep(np.float32, 2000)
     for name in FUNCTIONS:
-        kernel = (lambda value, name=name: [getattr(elementary, name)(value)], [x], [x.dtype])
+        kernel = (lambda value, name=name: [EMITTERS[name](value)], [x], [x.dtype])
         scalar, *vectors = (next(elementwise(Module(Target.host()), lanes, [kernel])) for lanes in (1, 4, 16, 32))
         for vector in vectors:
             np.testing.assert_array_equal(vector, scalar, name)

@@ -69,7 +69,7 @@ def from_libm(name: str, *operands: Value) -> Value:
     return result.value
 
 
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     total = x.f.constant(coefficients[-1], x.type)
     for coefficient in reversed(coefficients[:-1]):
         total = fma(total, x, coefficient)
@@ -77,7 +77,7 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 
 
 def _ratio(x: Value, coefficients: tuple[Sequence[float], Sequence[float]], factor: Value) -> Value:
-    return factor * _polynomial(x, coefficients[0]) / _polynomial(x, coefficients[1])
+    return factor * polynomial(x, coefficients[0]) / polynomial(x, coefficients[1])
 
 
 def _nearest_integer(x: Value, scale: float, offset: int = 0) -> tuple[Value, Value]:
@@ -104,7 +104,7 @@ def _exponential(x: Value, log2_of_base: float) -> Value:
     x = minimum((format.bias + 1.25) / log2_of_base, x if has_scalef else survives.select(x, 0))
     n, doubly_biased = _nearest_integer(x, log2_of_base, 2 * format.bias)
     r = (x - n) * _LN2 if log2_of_base == 1 else _less_multiple_of_ln2(x, n)
-    near_one = _polynomial(r, [1, *(_SHORT_EXPM1_SERIES if x.type.scalar is F32 else format.expm1_series)])
+    near_one = polynomial(r, [1, *(_SHORT_EXPM1_SERIES if x.type.scalar is F32 else format.expm1_series)])
     if has_scalef:
         return _scalef(near_one, n, survives)
     # 2^n may be out of range when the result is not, so it is applied in two halves.
@@ -136,7 +136,7 @@ def expm1(x: Value) -> Value:
     clamped = minimum((format.bias + 1.25) * _LN2, maximum(-format.fraction_bits, x))
     n, biased = _nearest_integer(clamped, 1 / _LN2, format.bias - 1)
     r = _less_multiple_of_ln2(clamped, n)
-    small = fma(r * r, _polynomial(r, format.expm1_series[1:]), r)
+    small = fma(r * r, polynomial(r, format.expm1_series[1:]), r)
     half_scale = (biased << format.fraction_bits).bitcast(x.type)
     return (abs(x) < 2.0 ** -(format.fraction_bits + 1)).select(x, 2 * fma(half_scale, small, half_scale - 0.5))
 
@@ -150,7 +150,7 @@ def _split_logarithm(x: Value) -> tuple[Value, Value]:
     u = (bits - (exponent << format.fraction_bits)).bitcast(x.type) - 1
     # log(1 + u) = 2 atanh(s) = 2s + s * rest, and 2s = u - s * u, which leaves the exact u as the leading term.
     s = u / (u + 2)
-    rest = s * s * _polynomial(s * s, [2 / (2 * k + 3) for k in range(format.atanh_terms)])
+    rest = s * s * polynomial(s * s, [2 / (2 * k + 3) for k in range(format.atanh_terms)])
     n = exponent.cast(I32).cast(x.type)
     return is_subnormal.select(n - format.fraction_bits, n), fma(s, rest - u, u)
 
@@ -217,8 +217,8 @@ def _quarter_turns(x: Value) -> tuple[Value, Value, Value]:
     wide = x.cast(F64)
     n, turns = _nearest_integer(wide, 2 / math.pi)
     r = fma(n, -_HALF_PI_LOW, fma(n, -_HALF_PI_HIGH, wide)).cast(F32)
-    sine = fma(r * r * r, _polynomial(r * r, _SINE), r)
-    return turns.cast(I32), lanewise("copysign", sine, r), _polynomial(r * r, _COSINE)
+    sine = fma(r * r * r, polynomial(r * r, _SINE), r)
+    return turns.cast(I32), lanewise("copysign", sine, r), polynomial(r * r, _COSINE)
 
 
 def _unless_large(name: str, x: Value, result: Value) -> Value:

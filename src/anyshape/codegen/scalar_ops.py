@@ -9,7 +9,7 @@ from functools import partial, reduce
 from math import copysign, inf, isnan
 from typing import Any, NamedTuple
 
-from anyshape.codegen import elementary, elements, llvm
+from anyshape.codegen import angles, elementary, elements, llvm
 from anyshape.codegen.llvm import F32, F64, I8, I16, I32, Value, lanewise, maximum, minimum
 from anyshape.dialects import affine, arith, math, ub
 from anyshape.ir import Operation
@@ -246,7 +246,16 @@ _ROUNDED: dict[type[Operation], Lowering] = {
     arith.SubF: operator.sub,
     arith.MulF: operator.mul,
     arith.DivF: operator.truediv,
+    math.Acos: angles.acos,
+    math.Acosh: angles.acosh,
+    math.Asin: angles.asin,
+    math.Asinh: angles.asinh,
+    math.Atan: angles.atan,
+    math.Atan2: angles.atan2,
+    math.Atanh: angles.atanh,
+    math.Cbrt: partial(elementary.from_libm, "cbrt"),
     math.Cos: elementary.cos,
+    math.Cosh: angles.cosh,
     math.Erf: elementary.erf,
     math.Erfc: elementary.erfc,
     math.Exp: elementary.exp,
@@ -261,19 +270,15 @@ _ROUNDED: dict[type[Operation], Lowering] = {
     math.PowF: elementary.power,
     math.Rsqrt: lambda x: 1 / lanewise("sqrt", x),
     math.Sin: elementary.sin,
+    math.Sinh: angles.sinh,
     math.Sqrt: _intrinsic("sqrt"),
     math.Tan: elementary.tan,
     math.Tanh: elementary.tanh,
 }
-_FROM_LIBM: list[type[Operation]] = [
-    *(math.Acos, math.Asin, math.Atan, math.Atan2, math.Cbrt),
-    *(math.Acosh, math.Asinh, math.Atanh, math.Cosh, math.Sinh),
-]
 
 _LOWERINGS: dict[type[Operation], Lowering] = {
     **{kind: _exact(function) for kind, function in _EXACT.items()},
     **{kind: _rounded(function) for kind, function in _ROUNDED.items()},
-    **{kind: _rounded(partial(elementary.from_libm, kind.name.removeprefix("math."))) for kind in _FROM_LIBM},
     arith.DivSI: _division(True, lambda quotient, remainder, divisor: quotient),
     arith.DivUI: _division(False, lambda quotient, remainder, divisor: quotient),
     arith.FloorDivSI: _division(True, _rounded_down),

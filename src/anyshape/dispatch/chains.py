@@ -63,8 +63,10 @@ def objection(links: Sequence[Link]) -> str | None:
         return "the chain would have too many stages"
     if any(is_transposition(link.stage) for link in links):
         return "a transposition needs tiles of its own shape"
-    read = {load.source for link in links for load in link.stage.loads}
-    for link, shared in zip(links, shared_loops(links)):
+    read, rows = {load.source for link in links for load in link.stage.loads}, shared_loops(links)
+    if _only_looks_up(links, rows[-1]):
+        return "a small table would decide the order in which a larger tensor is written"
+    for link, shared in zip(links, rows):
         stage = link.stage
         if product := stage.contraction:
             # Only a tile of all its rows gets the most out of each element of the right factor.
@@ -74,6 +76,13 @@ def objection(links: Sequence[Link]) -> str | None:
         if not (shared and read.isdisjoint(link.results)) and not _fits_in_a_row(stage, shared):
             return "a tile would have to hold more of the tensor between them than is sure to fit in cache"
     return None
+
+
+def _only_looks_up(links: Sequence[Link], shared: Sequence[Loop]) -> bool:
+    """Whether the last stage reads a table that the others make, by loops that are not its outermost."""
+    *tables, last = (link.stage for link in links)
+    is_table = all(not table.reduced and len(table.parallel) < len(last.parallel) for table in tables)
+    return is_table and set(shared) != set(last.parallel[: len(shared)])
 
 
 def _fits_in_a_row(stage: Stage, shared: Sequence[Loop]) -> bool:

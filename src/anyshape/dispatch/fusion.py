@@ -193,8 +193,9 @@ class _Fusion:
             stored = self._store(Stage(loops, (), cast, (), stage.location))
             return at(stored, dict(zip(loops, window.sizes)))[0]
         loops = tuple([loop for loop in stage.loops if loop in loops_of(factor)])
-        (result,) = self._raise(Stage(loops, (), (factor,), (), stage.location))
-        return Load(factor.type, result, loops)
+        copy = Stage(loops, (), (factor,), (), stage.location)
+        copy = replace(copy, parallel=preferred_order(copy))
+        return Load(factor.type, self._raise(copy)[0], copy.parallel)
 
 
 def _reader(element: Node, loops: Sequence[Loop], splits: Sequence[Sequence[Size]]) -> _Reader:

@@ -5,7 +5,7 @@ convolution is 36 matrix products, and interpolating those gives 4x4 results. Th
 patches, so they form one chain.
 
 That mixes every element of a patch into all of its results, and so would spread a NaN or an infinity too far. If any
-result is not finite, the convolution is therefore done again directly.
+result is not finite, the convolution is therefore done again directly. So is one whose image turns out too small.
 """
 
 from __future__ import annotations
@@ -21,11 +21,12 @@ from anyshape.formulas.indices import Loop, as_number, coefficient, loops_in, po
 from anyshape.formulas.nodes import Accumulator, Load, Node, as_node, at, compute, literal, within
 from anyshape.formulas.raising import raise_stage
 from anyshape.formulas.stages import Stage, elements_of, is_fixed
-from anyshape.ir import Builder, types
+from anyshape.ir import Builder, Value, types
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import TensorType
 from anyshape.shapes import Shapes
 from anyshape.shapes.reshapes import reshape
+from anyshape.symbolic.conditions import Condition, at_most
 
 if TYPE_CHECKING:
     from anyshape.ir.elements import Array
@@ -37,7 +38,7 @@ _FEWEST_CHANNELS = 16
 """With fewer, going to the points and back costs more than it saves."""
 _MOST_FILTERS = 256 * 256
 """The transformed weights are four times as large. Layers with more have small images, and wait for their weights."""
-_FEWEST_POINTS = 64
+_FILTERS_PER_PIXEL = 1024
 
 
 class _Axis(NamedTuple):
@@ -74,18 +75,55 @@ def as_convolution(stage: Stage) -> Convolution | None:
     channel, *others = [loop for loop in stage.reduced if loop not in (axes[0].tap, axes[1].tap)]
     if others or not all(loops_in(index) <= {channel, *roles.batch} for index in image.sizes[len(roles.rows) :]):
         return None
-    (feature,), pixels, filters = roles.columns, points(roles.rows), points([*roles.batch, channel, *roles.columns])
+    (feature,), filters = roles.columns, points([*roles.batch, channel, *roles.columns])
     is_wide = all(isinstance(loop.extent, int) and loop.extent >= _FEWEST_CHANNELS for loop in (channel, feature))
     is_worthwhile = is_wide and isinstance(filters, int) and filters <= _MOST_FILTERS
     if not is_worthwhile or stage.parallel[len(roles.rows) :] != (*roles.batch, feature):
         return None
-    if isinstance(pixels, int) and pixels < _FEWEST_POINTS:
-        return None
-    return Convolution(stage, image, weights, tuple(outer), (axes[0], axes[1]), roles.batch, channel, feature)
+    found = Convolution(stage, image, weights, tuple(outer), (axes[0], axes[1]), roles.batch, channel, feature)
+    return None if _pays(found) is False else found
 
 
 def write_convolution(convolution: Convolution, builder: Builder, shapes: Shapes) -> Node:
     """Write the ops, and return how to read the result at the stage's own loops."""
+    stage, (y, x) = convolution.stage, (axis.position for axis in convolution.axes)
+    sizes = [None if loop in (y, x) or not isinstance(loop.extent, int) else loop.extent for loop in stage.parallel]
+    type = TensorType(types.f32, tuple(sizes))
+
+    def transformed(inner: Builder) -> list[Value]:
+        results, total = _by_patches(convolution, inner, shapes, type)
+        nothing = inner.value(arith.SubF, lhs=total, rhs=total)
+        return [results, inner.value(arith.CmpF, predicate="ord", lhs=nothing, rhs=nothing)]
+
+    def not_tried(inner: Builder) -> list[Value]:
+        blank = tensor.empty(inner, [size or 0 for size in sizes], types.f32)
+        return [tensor.cast(inner, blank, type), inner.value(arith.Constant, value=arith.literal(0, types.i1))]
+
+    direct, pays = replace(stage, inits=(literal(0, types.f32),)), _pays(convolution)
+    results, is_finite = (
+        transformed(builder)
+        if pays is True
+        else scf.build_if(builder, shapes.materializer.emit(pays, types.i1, builder), transformed, not_tried).results
+    )
+    chosen = scf.build_if(
+        builder,
+        is_finite,
+        lambda inner: [results],
+        lambda inner: [tensor.cast(inner, raise_stage(direct, inner, shapes).result, type)],
+    )
+    result: Node = Load(types.f32, chosen.results[0], stage.parallel)
+    return result if stage.inits == direct.inits else _add(stage.inits[0], result)
+
+
+def _pays(convolution: Convolution) -> Condition:
+    """Whether the image is large enough to make up for reading four times the weights."""
+    pixels = points([*convolution.outer, *(axis.position for axis in convolution.axes)])
+    filters = points([*convolution.groups, convolution.channel, convolution.feature])
+    return at_most(as_number(filters) // _FILTERS_PER_PIXEL, pixels)
+
+
+def _by_patches(convolution: Convolution, builder: Builder, shapes: Shapes, type: TensorType) -> tuple[Value, Value]:
+    """The results, in an image of whole patches, and their sum."""
     stage, outer = convolution.stage, convolution.outer
     channels, features = (*convolution.groups, convolution.channel), (*convolution.groups, convolution.feature)
 
@@ -107,20 +145,8 @@ def write_convolution(convolution: Convolution, builder: Builder, shapes: Shapes
 
     before, after = ([loop.extent for loop in loops] for loops in (outer, features))
     shape = (*before, down.extent * _RESULTS, across.extent * _RESULTS, *after)
-    type = TensorType(
-        types.f32, tuple([size if isinstance(size, int) else None for size in (*before, None, None, *after)])
-    )
-    direct = replace(stage, inits=(literal(0, types.f32),))
-    whole, checked = results.tensor, builder.value(tensor.Extract, tensor=total.tensor, indices=[])
-    nothing = builder.value(arith.SubF, lhs=checked, rhs=checked)
-    chosen = scf.build_if(
-        builder,
-        builder.value(arith.CmpF, predicate="ord", lhs=nothing, rhs=nothing),
-        lambda inner: [reshape(inner, shapes, whole, shape, type)],
-        lambda inner: [tensor.cast(inner, raise_stage(direct, inner, shapes).result, type)],
-    )
-    result: Node = Load(types.f32, chosen.results[0], stage.parallel)
-    return result if stage.inits == direct.inits else _add(stage.inits[0], result)
+    image = reshape(builder, shapes, results.tensor, shape, type)
+    return image, builder.value(tensor.Extract, tensor=total.tensor, indices=[])
 
 
 def _patch(convolution: Convolution, down: Loop, across: Loop) -> list[list[Node]]:

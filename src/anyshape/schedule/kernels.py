@@ -74,7 +74,7 @@ def _has_short_runs(steps: Sequence[Step]) -> bool:
 
     nests = [step for step in steps if isinstance(step, Nest) and is_short(points(step.columns + step.reduced))]
     return len(nests) == len(steps) and any(
-        nest.rows[1:] and nest.lane is nest.rows[-1] and is_short(nest.lane.extent) for nest in nests
+        nest.rows[1:] and nest.lane in (nest.rows[-1], None) and is_short(nest.rows[-1].extent) for nest in nests
     )
 
 

@@ -31,10 +31,11 @@ AStep = TypeVar("AStep", bound=Step)
 
 LONGEST_SHORT_STEP = 4
 """Lanes so many elements apart are read with wide loads, rather than gathered."""
+LONGEST_WEAVE = 4
 _TYPICAL_EXTENT = 64
 """What a dynamic size is taken to be, where costs are compared."""
 _MOST_UNROLLED_POINTS = 49
-_MOST_UNROLLED_NODES = 600
+_MOST_UNROLLED_NODES = 800
 _LONGEST_CHAIN = 7
 _GATHER_COST_PER_LANE = 4
 _LANE_SUM_COST = 12
@@ -84,7 +85,11 @@ def vectorized(nest: Nest, machine: Machine) -> Nest:
     lanes = machine.vector_bytes // 4
     lane = min([*candidates, None], key=lambda loop: _cost_per_point(nest, loop, lanes))
     nest = replace(nest, lane=lane)
-    return nest if lane in nest.reduced else _with_choices_unrolled(_with_reduction_unrolled(nest))
+    return (
+        nest
+        if lane in nest.reduced
+        else _with_choices_unrolled(_with_interleaving_unrolled(_with_reduction_unrolled(nest)))
+    )
 
 
 def cost(formulas: Sequence[Node]) -> int:
@@ -115,6 +120,8 @@ def _cost_per_point(nest: Nest, lane: Loop | None, lanes: int) -> float:
         step, is_stored = coefficient(load.sizes[0], lane), load in nest.targets
         if isinstance(step, int) and 1 < step <= LONGEST_SHORT_STEP and not load.children and not is_stored:
             total += 2 * step
+        elif is_stored and _interleaved_loops(nest, lane):
+            total += 2
         elif step not in (0, 1) or lane in loops_of(*load.children):
             total += _GATHER_COST_PER_LANE * lanes / (reduced_points if is_stored else 1)
     vectors = -(-_typical(lane) // lanes)
@@ -159,7 +166,25 @@ def _with_choices_unrolled(nest: Nest) -> Nest:
     )
     decided = loops_of(*(choice.children[0] for choice in choices if not loads_in(choice.children[:1])))
     small = [loop for loop in nest.columns if loop is not nest.lane and loop in decided]
-    for loop in reversed(small) if _all_points(small, nest.values, inf) and not nest.reduced else ():
+    return _unrolled(nest, small)
+
+
+def _with_interleaving_unrolled(nest: Nest) -> Nest:
+    """Vectors that are each stored a few elements apart can be woven into one, if they are computed together."""
+    return _unrolled(nest, _interleaved_loops(nest, nest.lane))
+
+
+def _interleaved_loops(nest: Nest, lane: Loop | None) -> list[Loop]:
+    """The last column, if it is short and is all that lies between the places where two lanes store."""
+    last = nest.columns[-1] if nest.columns and lane and not nest.reduced else None
+    if last is None or lane is None or not (isinstance(last.extent, int) and 1 < last.extent <= LONGEST_WEAVE):
+        return []
+    steps = {tuple([coefficient(target.sizes[0], loop) for loop in (lane, last)]) for target in nest.targets}
+    return [last] if steps == {(last.extent, 1)} else []
+
+
+def _unrolled(nest: Nest, loops: Sequence[Loop]) -> Nest:
+    for loop in reversed(loops) if _all_points(loops, nest.values, inf) and not nest.reduced else ():
         copies = [_substituted(nest, {loop: value}) for value in range(_typical(loop))]
         nest = replace(
             nest,

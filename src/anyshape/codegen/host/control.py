@@ -106,7 +106,9 @@ def for_(state: State, op: scf.For, emit: EmitBlock) -> None:
 
 
 def while_(state: State, op: scf.While, emit: EmitBlock) -> None:
-    tested, passed = Channel.starting_with(state, op.inits, op), Channel(state, op.results, op)
+    tested = Channel.starting_with(state, op.inits, op)
+    shares_slots = len(memory.tensors_among(op.results)) == len(tested.slots)  # Then most tensors need not move.
+    passed = Channel(state, op.results, op, tested.slots if shares_slots else None)
     with state.f.forever():
         _stop_if_interrupted(state)
         with state.slots.inside(op.before):
@@ -120,7 +122,7 @@ def while_(state: State, op: scf.While, emit: EmitBlock) -> None:
             emit(state, op.after)
             tested.send(op.yielded, op.after.terminator)
     passed.receive(op.results)
-    for slot in tested.slots:
+    for slot in () if shares_slots else tested.slots:
         state.slots.release(slot)
 
 

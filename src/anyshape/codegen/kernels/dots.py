@@ -29,9 +29,22 @@ def add_dot_products(
             for n, factor in enumerate(held):
                 term = llvm.load(column.at(n * lanes, scalar), vector, depth - n * lanes)
                 total.value = llvm.fma(factor, term, total.value)
-            with f.loop(0, 0 if is_short else depth, lanes) as k:
-                a, b = (llvm.load(side.at(k, scalar), vector, depth - k) for side in (left, column))
-                total.value = llvm.fma(a, b, total.value)
+            if not is_short:
+                total.value = _long_dot_product(left, column, depth, vector)
             llvm.store(staged.at(j, vector), total.value)
         totals = llvm.reduce_each([llvm.load(staged.at(j, vector), vector) for j in range(lanes)], Value.__add__)
         llvm.store(sums.at(first, scalar), llvm.load(sums.at(first, scalar), vector) + totals)
+
+
+def _long_dot_product(left: Value, right: Value, depth: Value, vector: Type) -> Value:
+    """A vector whose lanes add up to it. Only the tail is masked, since masked loads are not fetched ahead."""
+    f, wide = left.f, vector.vector(2 * vector.lanes)
+    end, pair = depth - depth % wide.lanes, f.variable(0, wide)
+    with f.loop(0, end, wide.lanes) as k:
+        a, b = (llvm.load(side.at(k, vector.scalar), wide) for side in (left, right))
+        pair.value = llvm.fma(a, b, pair.value)
+    total = f.variable(Value.__add__(*llvm.split(pair.value, vector.lanes)))
+    with f.loop(end, depth, vector.lanes) as k:
+        a, b = (llvm.load(side.at(k, vector.scalar), vector, depth - k) for side in (left, right))
+        total.value = llvm.fma(a, b, total.value)
+    return total.value

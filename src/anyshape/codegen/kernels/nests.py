@@ -1,6 +1,6 @@
 """Emits a step that is plain loops: elementwise work, gathers, pools and reductions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import reduce
 
@@ -15,10 +15,10 @@ from anyshape.codegen.kernels.loops import (
     vectors,
     whole,
 )
-from anyshape.codegen.kernels.points import Point, varying_with
+from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.kernels.reductions import reduce_in_each_lane, reduce_in_order, reduce_with_shared_lanes
 from anyshape.codegen.llvm import Value
-from anyshape.formulas.indices import Loop
+from anyshape.formulas.indices import Loop, coefficient, loops_in
 from anyshape.formulas.nodes import (
     TRUE,
     Choose,
@@ -32,6 +32,7 @@ from anyshape.formulas.nodes import (
 )
 from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Nest
+from anyshape.symbolic.sizes import Size
 
 _SHORT_FORMULA = 40
 _LONG_FORMULA = 150
@@ -76,13 +77,12 @@ def emit_nest(point: Point, nest: Nest, tile: Tile) -> None:
 
 
 def _store(point: Point, nest: Nest) -> None:
-    for target, value in zip(nest.targets, nest.values):
-        point.store(target, point.value(value))
+    point.store_all(dict(zip(nest.targets, nest.values)))
 
 
 def _map(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
     with point.f.when(span.start < span.stop):
-        for case in _inside_and_at_edges(point, nest, lane):
+        for case in _inside_and_at_edges([point], nest, _window_tests(nest, lane, is_moving=False)):
             _map_along(point.at({}), case, lane, span, tile)
 
 
@@ -99,26 +99,32 @@ def _filter(point: Point, nest: Nest, lane: Loop, span: Span, pixels: Span) -> N
     for here in vectors(point, lane, span, [point.lanes], known_multiple(nest, lane)):
         here.hoist(nest.values, nest.rows[-1:])
         with each_point(here, {nest.rows[-1]: pixels}) as pixel:
-            for case in _inside_and_at_edges(pixel, nest, lane):
+            for case in _inside_and_at_edges([pixel], nest, _window_tests(nest, lane, is_moving=False)):
                 _store(pixel.at({}), case)
 
 
-def _inside_and_at_edges(point: Point, nest: Nest, lane: Loop) -> Iterator[Nest]:
-    """The caller writes its code once for each nest given. Away from the edges, that has no tests."""
-    f = point.f
-    if tests := _edge_tests(nest, lane):
-        with f.when(reduce(Value.__and__, map(point.value, tests)), likely=True):
+def _inside_and_at_edges(points: Sequence[Point], nest: Nest, tests: Sequence[Node]) -> Iterator[Nest]:
+    """The caller writes its code once for each nest given. The first is for when `tests` pass at all of `points`."""
+    f = points[0].f
+    if tests:
+        with f.when(reduce(Value.__and__, [point.value(test) for point in points for test in tests]), likely=True):
             yield nest.with_formulas(lambda nodes: transform(nodes, lambda node: TRUE if node in tests else node))
     with f.otherwise() if tests else nullcontext():
         yield nest
 
 
-def _edge_tests(nest: Nest, lane: Loop) -> list[Node]:
-    """In a padded window, the tests that are the same all along `lane`. Away from the edges they all pass."""
-    nodes, varying = postorder(nest.values), varying_with([lane], nest.values)
+def _window_tests(nest: Nest, lane: Loop, is_moving: bool) -> list[Node]:
+    """In a padded window, the tests that move evenly with `lane`, or those that stay. Away from the edges they pass."""
+
+    def step(test: Node) -> Size | None:
+        index, extent = (operand.sizes[0] for operand in test.children)
+        return None if lane in loops_in(extent) else coefficient(index, lane)
+
+    nodes = postorder(nest.values)
     if sum(isinstance(node, Choose) for node in nodes) < _FEWEST_WINDOW_TAPS:
         return []
-    return [node for node in nodes if is_index_test(node) and node not in varying]
+    tests = [node for node in nodes if is_index_test(node) and step(node) is not None]
+    return [test for test in tests if (step(test) != 0) == is_moving]
 
 
 def _map_along(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
@@ -128,4 +134,7 @@ def _map_along(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> 
     point.hoist(nest.values, [lane])
     for here in vectors(point, lane, span, widths, known_multiple(nest, lane)):
         fetch_next_tile(here, nest, tile)
-        _store(here, nest)
+        tests = _window_tests(nest, lane, is_moving=True) if is_masking_free or here.count is None else []
+        ends = [point.at({lane: here.symbols[lane] + k}) for k in (0, here.width - 1)]
+        for case in _inside_and_at_edges(ends, nest, tests):
+            _store(here.at({}), case)

@@ -29,7 +29,7 @@ from anyshape.formulas.nodes import (
     postorder,
 )
 from anyshape.ir import Value as Placeholder
-from anyshape.schedule.nests import LONGEST_SHORT_STEP
+from anyshape.schedule.nests import LONGEST_SHORT_STEP, LONGEST_WEAVE
 from anyshape.symbolic.sizes import Size, Symbol
 
 _BYTES_AHEAD = 512
@@ -116,7 +116,7 @@ class Point:
             return elements.from_memory(self._load_every(step, node, type), node.type)
         address = self.address(node)
         if address.type.lanes > 1:
-            stored = llvm.gather(address, type, self.active())
+            stored = self._gather(address, type) if node.children else llvm.gather(address, type, self.active())
         elif step == 0:
             stored = llvm.load(address, type)
         elif self.mask is not None and (active := self.active()) is not None:
@@ -124,6 +124,18 @@ class Point:
         else:
             stored = llvm.load(address, type.vector(self.width), self.count)
         return elements.from_memory(stored, node.type)
+
+    def _gather(self, addresses: Value, type: llvm.Type) -> Value:
+        """Indices from data often come in runs, as in the tables of a reflected border, and a run is one load."""
+        f, first = self.f, addresses.lane(0)
+        if (active := self.active()) is not None:
+            return llvm.gather(addresses, type, active)
+        stored, run = f.variable(0, type.vector(self.width)), first.at(llvm.iota(f, I64.vector(self.width)), type)
+        with f.when(llvm.all_lanes(addresses.eq(run))):
+            stored.value = llvm.load(first, stored.type)
+        with f.otherwise():
+            stored.value = llvm.gather(addresses, type)
+        return stored.value
 
     def _load_every(self, step: int, node: Load, type: llvm.Type) -> Value:
         """Reading the elements between the lanes too, or rather masking them, is several times faster than a gather."""
@@ -141,6 +153,24 @@ class Point:
             llvm.scatter(address, stored, self.active())
         else:
             llvm.store(address, stored, self.count)
+
+    def store_all(self, values: dict[Load, Node]) -> None:
+        """Targets whose lanes take turns in memory are stored as one vector."""
+        left = dict(values)
+        for target in values:
+            step = self._step(target)
+            turns = range(step) if isinstance(step, int) and 1 < step <= LONGEST_WEAVE else ()
+            woven = [Load(target.type, target.source, (target.sizes[0] + k,)) for k in turns]
+            if woven and all(place in left for place in woven):
+                self._store_woven(target, [self.value(left.pop(place)) for place in woven])
+            elif target in left:
+                self.store(target, self.value(left.pop(target)))
+
+    def _store_woven(self, first: Load, values: Sequence[Value]) -> None:
+        parts = llvm.concatenate([elements.to_memory(value, first.type).splat(self.width) for value in values])
+        woven = llvm.shuffle(parts, [k * self.width + lane for lane in range(self.width) for k in range(len(values))])
+        address = self.pointers[first.source].at(self.size(first.sizes[0]), woven.type.scalar)
+        llvm.store(address, woven, None if self.count is None else self.count * len(values))
 
     def address(self, node: Load) -> Value:
         """One address if the lanes are the same or contiguous in memory, and otherwise one for each lane."""

@@ -237,7 +237,11 @@ class Value:
             ("pointer", "int"): "ptrtoint",
             ("int", "pointer"): "inttoptr",
         }[source.kind, type.kind]
-        return self.f.pure(type, f"{instruction} {self} to {type.text}", self.depth)
+        converted = self.f.pure(type, f"{instruction} {self} to {type.text}", self.depth)
+        if instruction == "fptrunc" and source.bits == 64:
+            # After a copysign, LLVM would merge this rounding with a later one, which changes the result.
+            return self.f.intrinsic("arithmetic.fence", type, converted)
+        return converted
 
     def bitcast(self, type: Type) -> Value:
         """The same bits as `type`. A scalar type as wide as one lane applies to each lane."""

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, TypeVarTuple
 
-from anyshape.dialects import scf
+from anyshape.dialects import scf, tensor
 from anyshape.ir import Block, Value, types
 from anyshape.onnx.arrays.scalars import Scalar, scalar
-from anyshape.onnx.arrays.scopes import Scope, create, current, inside
+from anyshape.onnx.arrays.scopes import Scope, create, current, emit, inside
 from anyshape.onnx.arrays.sizes import computed
-from anyshape.onnx.arrays.tensors import Index, Tensor, retyped
+from anyshape.onnx.arrays.tensors import Index, Tensor, empty, retyped
+from anyshape.onnx.arrays.views import unsqueeze, written_at
+from anyshape.symbolic.sizes import Size
 
 State = TypeVarTuple("State")
 Carried = TypeVar("Carried")
@@ -50,6 +52,21 @@ def for_each(shape: Sequence[Index], step: Callable[[list[Scalar], Carried], Car
         return repeat(shape[len(position)], lambda i, inner: (nest([*position, i], inner),), carried)[0]
 
     return nest([], carried)
+
+
+def stacked(shape: Sequence[Size], element: types.Type, part: Callable[[Scalar], Tensor]) -> Tensor:
+    """The tensor that has `part(i)` at each index i of its first axis. Threads share the parts."""
+    whole = empty(shape, element)
+    body, writes = Block([types.index, whole.value.type]), Block()
+    index, shared = body.arguments
+    with inside(Scope(body, current())):
+        source = unsqueeze(part(Scalar(index)), 0)
+        fields = written_at(whole.like(shared), [Scalar(index)], source)
+        with inside(Scope(writes, current())):
+            create(tensor.ParallelInsertSlice, **fields)
+        create(scf.InParallel, body=writes)
+    bounds = {"lower_bound": [0], "upper_bound": [computed(shape[0]).value], "step": [1]}
+    return whole.like(emit(scf.Forall, outputs=[whole.value], body=body, **bounds))
 
 
 def repeat_while(

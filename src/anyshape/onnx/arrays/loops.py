@@ -1,7 +1,7 @@
 """Loop nests over whole tensors, each of which becomes one `linalg.generic`."""
 
 import operator
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from anyshape.dialects import linalg
 from anyshape.ir import Block, types
@@ -28,7 +28,7 @@ def positions(count: int) -> list[Scalar]:
     return [Scalar(emit(linalg.Index, dim=position)) for position in range(count)]
 
 
-def _identity(combine: Combiner, element: Type) -> Operand:
+def identity(combine: Combiner, element: Type) -> Operand:
     least, greatest = limits(element)
     return {operator.add: 0, operator.mul: 1, larger: least, smaller: greatest}[combine]
 
@@ -58,7 +58,7 @@ def compute(
         create(linalg.Yield, values=[(combine(total, result) if combine else result).value])
     kept = [position for position in range(rank) if position not in over]
     shape = [extents[position] for position in kept]
-    init = filled(shape, _identity(combine, element), element) if combine else empty(shape, element)
+    init = filled(shape, identity(combine, element), element) if combine else empty(shape, element)
     maps = [AffineMap.of(rank, access.subscripts) for access in accesses]
     value = emit(
         linalg.Generic,
@@ -113,6 +113,17 @@ def move_axis(x: Tensor, source: int, target: int) -> Tensor:
 def remap(x: Tensor, axis: int, size: Size, source: Callable[[Scalar], Scalar]) -> Tensor:
     """The tensor whose index i of `axis`, for i below `size`, holds index `source(i)` of `x`."""
     return tabulate(replaced(x.shape, axis, size), lambda *at: x.at(*replaced(at, axis, source(at[axis]))))
+
+
+def remap_by_tables(x: Tensor, tables: Mapping[int, Tensor]) -> Tensor:
+    """The tensor whose index i of each of these axes holds index `table[i]` of `x`."""
+
+    def element(*indices: Scalar) -> Scalar:
+        chosen = dict(zip(tables, indices))
+        return x.at(*(chosen.get(axis, i) for axis, i in enumerate(positions(x.rank))))
+
+    shape = [tables[axis].count if axis in tables else size for axis, size in enumerate(x.shape)]
+    return compute(shape, element, *(table[dims(x.rank)[axis]] for axis, table in tables.items()))
 
 
 def flip(x: Tensor, axis: int) -> Tensor:

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from anyshape.ir import types
+from anyshape.ir.numbers import width_of
 from anyshape.onnx.arrays.control import repeat, repeat_while
 from anyshape.onnx.arrays.loops import tabulate
-from anyshape.onnx.arrays.scalars import Scalar, is_float, is_nan, scalar, smaller, where
+from anyshape.onnx.arrays.scalars import Scalar, is_float, is_nan, limits, scalar, smaller, where
 from anyshape.onnx.arrays.sizes import computed, new_size
 from anyshape.onnx.arrays.tensors import Tensor, filled
 from anyshape.onnx.arrays.views import narrow
@@ -15,17 +16,21 @@ Order = Callable[[Scalar, Scalar], Scalar]
 """Whether the item at one position comes strictly before that at another."""
 
 
-def is_below(a: Scalar, b: Scalar) -> Scalar:
-    """`a < b` in an order that puts NaN above everything."""
-    return (a < b) | (is_nan(b) & ~is_nan(a)) if is_float(a.element) else a < b
+def sort_key(x: Scalar) -> Scalar:
+    """An integer that orders as `x` does, with NaN above everything. It takes one instruction to compare."""
+    if not is_float(x.element):
+        return x
+    integer = types.IntegerType(width_of(x.element))
+    magnitude = abs(x).bits_as(integer)
+    return where(is_nan(x), limits(integer)[1], where(x < 0, -magnitude, magnitude))
 
 
 def by_key(key: Callable[[Scalar], Scalar], descending: bool = False) -> Order:
-    """The order of `key`, with ties left as they are."""
+    """The order of `key`, which gives integers, with ties left as they are."""
 
     def precedes(i: Scalar, j: Scalar) -> Scalar:
         a, b = (key(j), key(i)) if descending else (key(i), key(j))
-        return is_below(a, b) | (~is_below(b, a) & (i < j))
+        return (a < b) | (a.equals(b) & (i < j))
 
     return precedes
 
@@ -45,8 +50,11 @@ class Heap:
     def pop(self, heap: Tensor, popped: Scalar) -> tuple[Scalar, Tensor]:
         """The next position and the heap without it, after `popped` others."""
         left = computed(self.count) - 1 - popped
-        first, last = heap.at(0), heap.at(left)
-        return first.to(types.index), self._sift(heap.put([0], last), scalar(0), left)
+        return heap.at(0).to(types.index), self.with_top(heap, heap.at(left), left)
+
+    def with_top(self, heap: Tensor, position: Scalar, count: Scalar) -> Tensor:
+        """The heap of `count` positions in which `position` has replaced the first."""
+        return self._sift(heap.put([0], position), scalar(0), count)
 
     def _sift(self, heap: Tensor, start: Scalar, count: Scalar) -> Tensor:
         def sink(node: Scalar, heap: Tensor) -> tuple[Scalar, Tensor]:
@@ -63,14 +71,21 @@ class Heap:
 
 
 def first_in_order(count: Size, wanted: Size, precedes: Order) -> Tensor:
-    """The first `wanted` of the positions below `count`, in O(count + wanted * log count)."""
-    order = Heap(count, precedes)
+    """The first `wanted` of the positions below `count`. A heap has the best so far, with the last of them on top."""
+    kept, full = Heap(wanted, lambda i, j: precedes(j, i)), computed(wanted)
+    end = where(full > 0, computed(count), 0)
 
-    def step(popped: Scalar, heap: Tensor, found: Tensor) -> tuple[Tensor, Tensor]:
-        position, heap = order.pop(heap, popped)
-        return heap, found.put([popped], position)
+    def take_next_better(start: Scalar, heap: Tensor) -> tuple[Scalar, Tensor]:
+        worst = heap.at(0).to(types.index)
+        (i,) = repeat_while(lambda i: (i < end - 1) & ~precedes(i, worst), lambda i: (i + 1,), start)
+        return i + 1, kept.with_top(heap, where(precedes(i, worst), i, worst), full)
 
-    return repeat(wanted, step, order.build(), filled([wanted], 0, types.i64))[1]
+    def move_to_end(popped: Scalar, heap: Tensor) -> tuple[Tensor]:
+        position, heap = kept.pop(heap, popped)
+        return (heap.put([full - 1 - popped], position),)
+
+    _, heap = repeat_while(lambda start, _: start < end, take_next_better, full, kept.build())
+    return repeat(wanted, move_to_end, heap)[0]
 
 
 def positions_where(count: Size, holds: Callable[[Scalar], Scalar]) -> Tensor:

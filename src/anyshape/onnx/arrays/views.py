@@ -144,9 +144,13 @@ def block_of(x: Tensor, ranges: Mapping[int, tuple[Index, Size, int]]) -> Tensor
 
 def paste(x: Tensor, starts: Sequence[Index], part: Tensor) -> Tensor:
     """`x` with `part` written over it. `starts` are for the leading axes."""
-    offsets = _offsets(x, [*starts, *[0] * (x.rank - len(starts))])
-    fields = {"offsets": offsets, "sizes": _mixed(part.shape), "strides": [1] * x.rank}
-    return x.like(emit(tensor.InsertSlice, source=part.value, dest=x.value, **fields))
+    return x.like(emit(tensor.InsertSlice, **written_at(x, starts, part)))
+
+
+def written_at(x: Tensor, starts: Sequence[Index], part: Tensor) -> dict[str, object]:
+    """The fields of an op that inserts a slice."""
+    offsets, sizes = _offsets(x, [*starts, *[0] * (x.rank - len(starts))]), _mixed(part.shape)
+    return {"source": part.value, "dest": x.value, "offsets": offsets, "sizes": sizes, "strides": [1] * x.rank}
 
 
 def concat(parts: Sequence[Tensor], axis: int) -> Tensor:

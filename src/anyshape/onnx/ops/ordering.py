@@ -2,14 +2,14 @@
 
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import elementwise
-from anyshape.onnx.arrays.control import for_each, repeat, repeat_while
+from anyshape.onnx.arrays.control import for_each, repeat, repeat_while, stacked
 from anyshape.onnx.arrays.folding import size_of
 from anyshape.onnx.arrays.loops import move_axis, take
 from anyshape.onnx.arrays.scalars import Scalar, larger, scalar, smaller, where
 from anyshape.onnx.arrays.sizes import computed, new_size, require
-from anyshape.onnx.arrays.sorting import Heap, by_key, first_in_order, is_below, positions_where
+from anyshape.onnx.arrays.sorting import Heap, by_key, first_in_order, positions_where, sort_key
 from anyshape.onnx.arrays.tensors import Tensor, count_of, filled, replaced, sizes_tensor
-from anyshape.onnx.arrays.views import concat, flatten, narrow, paste, reshape, unsqueeze, with_shape
+from anyshape.onnx.arrays.views import concat, flatten, narrow, reshape, with_shape
 from anyshape.onnx.ops.gathers import gather_elements
 from anyshape.onnx.registry import lowers
 from anyshape.symbolic.conditions import all_of, at_most
@@ -21,13 +21,12 @@ def top_k(x: Tensor, k: Tensor | int, *, axis: int, largest: int = 1) -> tuple[T
     axis, wanted = x.axis(axis), size_of(k)
     length, others = x.shape[axis], replaced(x.shape, axis)
     require(all_of(at_most(0, wanted), at_most(wanted, length)), "k to be within the size of its axis", wanted, length)
-    rows = reshape(move_axis(x, axis, x.rank - 1), [count_of(others), length])
+    rows = reshape(move_axis(elementwise(sort_key, x), axis, x.rank - 1), [count_of(others), length])
 
-    def rank_row(at: list[Scalar], found: Tensor) -> Tensor:
-        order = by_key(lambda i: rows.at(at[0], i), descending=bool(largest))
-        return paste(found, at, unsqueeze(first_in_order(length, wanted, order), 0))
+    def ranked(row: Scalar) -> Tensor:
+        return first_in_order(length, wanted, by_key(lambda i: rows.at(row, i), descending=bool(largest)))
 
-    found = for_each(rows.shape[:1], rank_row, filled([rows.shape[0], wanted], 0, types.i64))
+    found = stacked([rows.shape[0], wanted], types.i64, ranked)
     indices = move_axis(reshape(found, [*others, wanted]), x.rank - 1, axis)
     return gather_elements(x, indices, axis=axis), indices
 
@@ -36,14 +35,14 @@ def top_k(x: Tensor, k: Tensor | int, *, axis: int, largest: int = 1) -> tuple[T
 def unique(x: Tensor, *, sorted: int, axis: int | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     x, axis = (flatten(x), 0) if axis is None else (x, x.axis(axis))
     count = x.shape[axis]
-    rows = reshape(move_axis(x, axis, 0), [count, count_of(replaced(x.shape, axis))])
+    rows = reshape(move_axis(elementwise(sort_key, x), axis, 0), [count, count_of(replaced(x.shape, axis))])
 
     def compare(i: Scalar, j: Scalar) -> Scalar:
         """-1, 0 or 1, by the first column in which two rows differ."""
 
         def step(at: list[Scalar], sign: Scalar) -> Scalar:
             a, b = rows.at(i, *at), rows.at(j, *at)
-            return where(sign.equals(0), is_below(b, a).to(types.index) - is_below(a, b), sign)
+            return where(sign.equals(0), (b < a).to(types.index) - (a < b), sign)
 
         return for_each(rows.shape[1:], step, scalar(0))
 
@@ -102,7 +101,7 @@ def non_max_suppression(
             return scores.at(image, kind, box)
 
         candidates = positions_where(count, lambda box: scalar(1, types.i1) if lowest is None else score(box) > lowest)
-        queue = Heap(candidates.count, by_key(lambda k: score(candidates.at(k)), descending=True))
+        queue = Heap(candidates.count, by_key(lambda k: sort_key(score(candidates.at(k))), descending=True))
 
         def consider(
             popped: Scalar, kept: Scalar, heap: Tensor, chosen: Tensor

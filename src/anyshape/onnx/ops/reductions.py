@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import astype, elementwise, spread
-from anyshape.onnx.arrays.control import for_each
+from anyshape.onnx.arrays.control import repeat, stacked
 from anyshape.onnx.arrays.folding import axes_of
-from anyshape.onnx.arrays.loops import Combiner, Formula, compute, dims, flip, positions, reduce, same
+from anyshape.onnx.arrays.loops import Combiner, Formula, compute, dims, flip, identity, positions, reduce, same
 from anyshape.onnx.arrays.scalars import (
     Scalar,
     exp,
@@ -17,14 +17,15 @@ from anyshape.onnx.arrays.scalars import (
     limits,
     log,
     power,
+    scalar,
     smaller,
     sqrt,
     where,
     widened,
 )
 from anyshape.onnx.arrays.sizes import computed, require
-from anyshape.onnx.arrays.tensors import Tensor, count_of, replaced, sizes_tensor
-from anyshape.onnx.arrays.views import narrow, pad, reshape
+from anyshape.onnx.arrays.tensors import Tensor, count_of, empty, filled, replaced, sizes_tensor
+from anyshape.onnx.arrays.views import narrow, pad, paste, pick, reshape
 from anyshape.onnx.graphs import Node
 from anyshape.onnx.ops.shapes import Numbers
 from anyshape.onnx.registry import lowers
@@ -126,23 +127,33 @@ def arg_best(x: Tensor, *, axis: int, keepdims: int, select_last_index: int = 0,
 
 def running(x: Tensor, axis: int, combine: Combiner) -> Tensor:
     """Each element combined with all that come before it along `axis`."""
-    shape = [count_of(x.shape[:axis]), x.shape[axis], count_of(x.shape[axis + 1 :])]
+    outer, length, inner = count_of(x.shape[:axis]), x.shape[axis], count_of(x.shape[axis + 1 :])
+    terms, start = reshape(x, [outer, length, inner]), identity(combine, x.element)
 
-    def step(at: list[Scalar], totals: Tensor) -> Tensor:
-        outer, previous, inner = at
-        here = outer, previous + 1, inner
-        return totals.put(here, combine(totals.at(*at), totals.at(*here)))
+    def by_elements(row: Scalar) -> Tensor:
+        def step(i: Scalar, total: Scalar, totals: Tensor) -> tuple[Scalar, Tensor]:
+            total = combine(total, terms.at(row, i, 0))
+            return total, totals.put([i, 0], total)
 
-    return reshape(for_each(replaced(shape, 1, shape[1] - 1), step, reshape(x, shape)), x.shape)
+        return repeat(length, step, scalar(start, x.element), empty([length, 1], x.element))[1]
+
+    def by_vectors(row: Scalar) -> Tensor:
+        def step(i: Scalar, total: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
+            total = elementwise(combine, total, narrow(pick(terms, row), 0, i, 1))
+            return total, paste(totals, [i], total)
+
+        return repeat(length, step, filled([1, inner], start, x.element), empty([length, inner], x.element))[1]
+
+    return reshape(stacked(terms.shape, x.element, by_elements if inner == 1 else by_vectors), x.shape)
 
 
 @lowers("CumSum", "CumProd")
 def cumulative(x: Tensor, axis: Tensor, *, exclusive: int, reverse: int, node: Node) -> Tensor:
     (along,) = map(x.axis, axes_of(axis))
-    combine, identity = (operator.add, 0) if node.op_type == "CumSum" else (operator.mul, 1)
+    combine = operator.add if node.op_type == "CumSum" else operator.mul
     terms = astype(flip(x, along) if reverse else x, widened(x.element))
     if exclusive:
-        shifted = pad(terms, replaced([0] * x.rank, along, 1), [], identity)
+        shifted = pad(terms, replaced([0] * x.rank, along, 1), [], identity(combine, x.element))
         terms = narrow(shifted, along, 0, x.shape[along])
     totals = astype(running(terms, along, combine), x.element)
     return flip(totals, along) if reverse else totals

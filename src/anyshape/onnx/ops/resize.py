@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import astype, elementwise
 from anyshape.onnx.arrays.folding import constant_of, sizes_of
-from anyshape.onnx.arrays.loops import accumulate, compute, dims, positions, tabulate
+from anyshape.onnx.arrays.loops import accumulate, compute, dims, positions, remap_by_tables, same, tabulate
 from anyshape.onnx.arrays.scalars import (
     Scalar,
     ceil,
@@ -29,11 +30,11 @@ from anyshape.onnx.arrays.scalars import (
 from anyshape.onnx.arrays.scopes import refusal
 from anyshape.onnx.arrays.sizes import computed, is_same, new_size
 from anyshape.onnx.arrays.tensors import Tensor, constant, replaced
-from anyshape.onnx.arrays.views import along, pick, with_shape
+from anyshape.onnx.arrays.views import along, pick, reshape, with_shape
 from anyshape.onnx.graphs import Node, choice
 from anyshape.onnx.ops.reductions import total
 from anyshape.onnx.registry import lowers
-from anyshape.symbolic.sizes import Size
+from anyshape.symbolic.sizes import Size, exact_quotient
 
 Kernel = Callable[[Scalar], Scalar]
 """The weight of a sample at some distance."""
@@ -65,7 +66,8 @@ class Axis:
     target: Size
     grown: Scalar
     shrunk: Scalar
-    is_identity: bool = False
+    whole_scale: int | None = None
+    """The scale, if it is known to be a whole number."""
     crop: tuple[Scalar, Scalar] | None = None
 
     def unscaled(self, i: Scalar) -> Scalar:
@@ -103,6 +105,12 @@ _ROUNDINGS: dict[str, Callable[[Scalar], Scalar]] = {
     "ceil": ceil,
 }
 """What to round down, for each way of rounding."""
+_REPEATING = {
+    ("asymmetric", "floor"),
+    ("tf_half_pixel_for_nn", "floor"),
+    *product(["half_pixel", "pytorch_half_pixel"], ["round_prefer_floor", "round_prefer_ceil"]),
+}
+"""The coordinates and roundings with which a whole scale only repeats each element."""
 
 
 def _scaled_size(size: Size, scale: float | Scalar) -> Size:
@@ -120,17 +128,26 @@ def _by_scales(x: Tensor, axes: Sequence[int], scales: Tensor) -> dict[int, Axis
     factors = [scales.at(k) for k in range(len(axes))] if known is None else known.tolist()
     if known is not None and not (known > 0).all():
         raise refusal(f"needs positive scales, but has {factors}")
-    return {
-        axis: Axis(x.shape[axis], _scaled_size(x.shape[axis], factor), scalar(factor, types.f64), _real(1), factor == 1)
-        for axis, factor in zip(axes, factors)
-    }
+
+    def scaled(size: Size, factor: float | Scalar) -> Axis:
+        whole = int(factor) if isinstance(factor, float) and factor.is_integer() else None
+        return Axis(size, _scaled_size(size, factor), scalar(factor, types.f64), _real(1), whole)
+
+    return {axis: scaled(x.shape[axis], factor) for axis, factor in zip(axes, factors)}
+
+
+def _whole_ratio(new: Size, old: Size) -> int | None:
+    ratio = 1 if is_same(old, new) else exact_quotient(new, old) if old != 0 else None
+    return ratio if isinstance(ratio, int) and ratio > 0 else None
 
 
 def _by_sizes(x: Tensor, axes: Sequence[int], sizes: Tensor, policy: str) -> dict[int, Axis]:
     pairs = {axis: (x.shape[axis], size) for axis, size in zip(axes, sizes_of(sizes), strict=True)}
     bound = choice({"stretch": None, "not_larger": smaller, "not_smaller": larger}, policy, "keep_aspect_ratio_policy")
     if bound is None:
-        return {axis: Axis(old, new, _real(new), _real(old), is_same(old, new)) for axis, (old, new) in pairs.items()}
+        return {
+            axis: Axis(old, new, _real(new), _real(old), _whole_ratio(new, old)) for axis, (old, new) in pairs.items()
+        }
     scale = reduce(bound, (_real(new) / _real(old) for old, new in pairs.values()))
     return {
         axis: Axis(old, new_size(larger((scale * _real(old) + 0.5).to(types.index), 0)), scale, _real(1))
@@ -142,12 +159,14 @@ def _nearest(x: Tensor, plans: dict[int, Axis], source: Callable[[Axis, Scalar],
     def table(plan: Axis) -> Tensor:
         return tabulate([plan.target], lambda i: index_below(source(plan, i.to(types.f64)), plan.source).to(types.i64))
 
-    def element(*indices: Scalar) -> Scalar:
-        chosen = dict(zip(plans, indices))
-        return x.at(*(chosen.get(axis, i) for axis, i in enumerate(positions(x.rank))))
+    return remap_by_tables(x, {axis: table(plan) for axis, plan in plans.items()})
 
-    shape = [plans[axis].target if axis in plans else size for axis, size in enumerate(x.shape)]
-    return compute(shape, element, *(table(plan)[dims(x.rank)[axis]] for axis, plan in plans.items()))
+
+def _repeated(x: Tensor, times: dict[int, int]) -> Tensor:
+    """Each element so many times along each axis. Unlike a table, this is plain indexing."""
+    extents = [extent for axis, size in enumerate(x.shape) for extent in (size, times.get(axis, 1))]
+    grown = compute(extents, same, x[dims(len(extents))[::2]])
+    return reshape(grown, [size * times.get(axis, 1) for axis, size in enumerate(x.shape)])
 
 
 def _interpolated(
@@ -224,7 +243,11 @@ def resize(
     if crops and roi and roi.count != 0:
         for k, axis in enumerate(axes):
             plans[axis] = replace(plans[axis], crop=(roi.at(k).to(types.f64), roi.at(k + len(axes)).to(types.f64)))
-    plans = {axis: plan for axis, plan in plans.items() if crops or not plan.is_identity}
+    plans = {axis: plan for axis, plan in plans.items() if crops or plan.whole_scale != 1}
+    times = {axis: plan.whole_scale for axis, plan in plans.items() if plan.whole_scale}
+    rule = coordinate_transformation_mode, nearest_mode or "floor"
+    if mode == "nearest" and rule in _REPEATING and times.keys() == plans.keys():
+        return _repeated(x, times)
     if mode == "nearest":
         rounding = choice(_ROUNDINGS, nearest_mode or "floor", "nearest_mode")
 

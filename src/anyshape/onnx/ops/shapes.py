@@ -219,15 +219,13 @@ def pad(
     border = choice(_BORDERS, mode, "mode")
     kept = bordered(x, [minimum(width, 0) for width in low], [minimum(width, 0) for width in high])
 
-    def element(*at: Scalar) -> Scalar:
-        return kept.at(
-            *(
-                i if before == after == 0 else border(i - computed(maximum(before, 0)), computed(length))
-                for i, length, before, after in zip(at, kept.shape, low, high)
-            )
+    def table(axis: int) -> Tensor:
+        start, length = computed(maximum(low[axis], 0)), computed(kept.shape[axis])
+        return loops.tabulate(
+            [low[axis] + x.shape[axis] + high[axis]], lambda i: border(i - start, length).to(types.i64)
         )
 
-    return loops.tabulate([before + size + after for before, size, after in zip(low, x.shape, high)], element)
+    return loops.remap_by_tables(kept, {axis: table(axis) for axis in padded if not low[axis] == high[axis] == 0})
 
 
 def bordered(x: Tensor, low: Sequence[Size], high: Sequence[Size], fill: Operand = 0) -> Tensor:
