@@ -1,14 +1,43 @@
-"""A product of a few rows whose factors both run along the reduced loop, as in a step of decoding with attention.
+"""Products that are better done as one dot product for each result, with the lanes along the reduced loop.
 
-Turning the right factor over for the register tile would cost more than the multiplying, so each sum is a dot product.
+The choice depends on all the rows of a batch, and not on a tile's, so that no result depends on the threads.
 """
 
 from anyshape.codegen import llvm
+from anyshape.codegen.kernels.panels import step_of
+from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Type, Value
+from anyshape.formulas.indices import points
+from anyshape.ir.elements import element_bytes
+from anyshape.schedule.steps import Product
 
-MOST_ROWS = 4
+_MOST_ROWS = 4
 _MOST_UNROLLED = 8
+_SHORTEST_FOR_FEW_COLUMNS = 128
+
+
+def has_few_rows(point: Point, step: Product) -> Value:
+    """As in a step of decoding with attention, where turning the right factor over would cost more than multiplying."""
+    if step.is_packed or {step_of(factor, step.reduced[-1]) for factor in (step.left, step.right)} != {1}:
+        return point.f.value(False)
+    return point.size(points([loop for loop in step.rows if step_of(step.right, loop) == 0])) <= _MOST_ROWS
+
+
+def has_few_columns(point: Point, step: Product) -> Value:
+    """As in a matrix times a vector, where most lanes of the register tile would be idle."""
+    depth, columns = point.size(step.reduced[-1].extent), point.size(step.columns[-1].extent)
+    most = point.f.target.lanes(element_bytes(step.element)) // 4
+    is_possible = not step.is_packed and step_of(step.left, step.reduced[-1]) == 1
+    return point.f.value(is_possible) & (columns <= most) & (depth >= _SHORTEST_FOR_FEW_COLUMNS)
+
+
+def add_few_dot_products(sums: Value, left: Value, right: Value, columns: Value, depth: Value, scalar: Type) -> None:
+    """`sums[j] += dot(left[:depth], right[j, :depth])` for each column j, where `right` is dense."""
+    vector = scalar.vector(sums.f.target.lanes(scalar.bytes))
+    with sums.f.loop(0, columns) as j:
+        total = llvm.reduce_lanes(_long_dot_product(left, right.at(j * depth, scalar), depth, vector), Value.__add__)
+        llvm.store(sums.at(j, scalar), llvm.load(sums.at(j, scalar), scalar) + total)
 
 
 def add_dot_products(

@@ -117,6 +117,16 @@ def _copy_panel(point: Point, step: Product, span: Span, block: Block, copy: Val
             llvm.store(place, here.value(step.right).splat(here.width))
 
 
+def turned_panel(point: Point, step: Product, span: Span, block: Block, is_wanted: Value) -> Value:
+    """A copy of the block with one column after another."""
+    f, inner, scalar = point.f, step.reduced[-1], elements.register_type(step.element)
+    copy = f.stack(BLOCK_BYTES, CACHE_LINE)
+    with f.when(is_wanted), f.loop(*span) as column, f.loop(0, block.depth) as k:
+        here = at_segment(point, step, block, block.segment).at({step.columns[-1]: column, inner: block.start + k})
+        llvm.store(copy.at((column - span.start) * block.depth + k, scalar), here.value(step.right))
+    return copy
+
+
 def is_left_read_in_place(step: Product) -> bool:
     """Bytes are, only if each turn's four are neighbours in memory."""
     inner = step.reduced[-1]

@@ -11,7 +11,7 @@ for panel of columns:
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from anyshape.codegen import elements, llvm
 from anyshape.codegen.faults import Scalar
@@ -98,12 +98,14 @@ class _Emitter:
 
     def _multiply(self, point: Point, number: Value, span: Span, block: Block) -> None:
         f, step, groups = self.f, self.step, self.groups
-        takes_dots = self._takes_dot_products()
+        is_narrow = dots.has_few_columns(point, step)
+        takes_dots = is_narrow | dots.has_few_rows(point, step)
         if step.is_packed:
             panel = panels.packed_panel(point, step, number, block)
         else:
             packed_part = block._replace(depth=takes_dots.select(0, block.depth))
             panel = panels.unpacked_panel(point, step, span, packed_part, groups > 2, self.routines)
+        columns = panels.turned_panel(point, step, span, block, is_narrow) if is_narrow.constant != 0 else None
         taller, is_alone = self.height - self.group_rows * groups, block.is_first & block.is_last
         with f.loop(0, groups) as group:
             first = group * self.group_rows + llvm.minimum(group, taller)
@@ -113,28 +115,29 @@ class _Emitter:
                 self._call_register_tile(point, span, block, panel, group, rows, sums)
             if takes_dots.constant != 0:
                 with f.otherwise():
-                    self._add_dot_products(point, span, block, rows, sums)
+                    self._add_dot_products(point, span, block, rows, sums, columns)
             with f.when(block.is_last):
                 self._finish(point, span, rows, sums.at(panel.lead, self.scalar))
 
-    def _takes_dot_products(self) -> Value:
-        """This depends on all the rows of a batch, and not on the tile's, so that no result depends on the threads."""
-        step = self.step
-        if step.is_packed or {step_of(factor, self.inner) for factor in (step.left, step.right)} != {1}:
-            return self.f.value(False)
-        return self.point.size(points([loop for loop in step.rows if step_of(step.right, loop) == 0])) <= dots.MOST_ROWS
-
-    def _add_dot_products(self, point: Point, span: Span, block: Block, rows: Span, sums: Value) -> None:
-        f, step, vector = self.f, self.step, self.scalar.vector(self.step.width)
+    def _add_dot_products(
+        self, point: Point, span: Span, block: Block, rows: Span, sums: Value, columns: Value | None
+    ) -> None:
+        """`columns` is a copy of the right factor's, if they may be few."""
+        f, step, vector, width = self.f, self.step, self.scalar.vector(self.step.width), span.stop - span.start
         with f.loop(*rows) as row:
             row_sums = sums + (row - rows.start) * self.row_bytes
             with f.when(block.is_first):
                 llvm.store(row_sums, f.constant(0, vector))
             with f.when(block.depth > 0):
                 left = llvm.load(self.rows.at(row, PTR), PTR) + llvm.load(self.offsets, I64)
-                right = panels.at_segment(point, step, block, block.segment).address(step.right)
-                across = point.size(step_of(step.right, self.column) * self.scalar.bytes)
-                dots.add_dot_products(row_sums, left, right, across, span.stop - span.start, block.depth, self.scalar)
+                if columns is not None:
+                    with f.when(dots.has_few_columns(point, step)):
+                        dots.add_few_dot_products(row_sums, left, columns, width, block.depth, self.scalar)
+                if dots.has_few_rows(point, step).constant != 0:
+                    with nullcontext() if columns is None else f.otherwise():
+                        right = panels.at_segment(point, step, block, block.segment).address(step.right)
+                        across = point.size(step_of(step.right, self.column) * self.scalar.bytes)
+                        dots.add_dot_products(row_sums, left, right, across, width, block.depth, self.scalar)
 
     def _call_register_tile(
         self, point: Point, span: Span, block: Block, panel: Panel, group: Value, rows: Span, sums: Value
