@@ -88,3 +88,52 @@ def test_a_resize_between_convolutions_stays_channels_last(mode, activation):
     assert sum(step.kind == "transposition" for step in steps_of(model)) == 2
     inputs = [floats(n, 16, h, w) for n, h, w in [(1, 1, 1), (2, 5, 6)]]
     check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
+
+
+@pytest.mark.parametrize(("features", "is_turned"), [(20, True), (3, False)])
+def test_a_product_turns_its_tiles_over_only_if_they_are_wide(features, is_turned):
+    model = model_of(f"(float[n, 5, h, w] x) => (float[n, {features}, ?, ?] y) {{ z = Conv(x, filters) y = Relu(z) }}")
+    model.graph.initializer.append(numpy_helper.from_array(floats(features, 5, 1, 2), "filters"))
+    assert pipeline.lower(model, "dispatch").count("flow.dispatch.region") == 1
+    assert (steps_of(model)[-1].kind == "transposition") == is_turned
+    inputs = [floats(n, 5, h, w) for n, h, w in [(1, 1, 2), (3, 4, 9), (2, 19, 70)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
+
+
+def test_a_product_of_any_proportions():
+    model = model_of("""(float[m, k] a, float[n, k] b) => (float[m, n] y, float[m, ?] z) {
+        t = Transpose(b)
+        y = MatMul(a, t)
+        z = MatMul(y, b)
+    }""")
+    sizes = [(m, k, n) for m in (1, 31) for k, n in [(128, 1), (1100, 4), (133, 5), (1, 128), (3, 600), (0, 2)]]
+    calls = [[floats(m, k), floats(n, k)] for m, k, n in sizes]
+    check_native(model, [(call, interpreted(model, *call)) for call in calls], [1e-5, 1e-5])
+
+
+@pytest.mark.parametrize(("count", "columns"), [(2, ""), (3, ""), (4, ""), (16, "16")])
+def test_only_a_short_last_axis_is_woven_from_vectors(count, columns):
+    model = model_of(f"(float[n, 1] x, float[{count}] scales) => (float[n, {count}] y) {{ y = Mul(x, scales) }}")
+    assert [step.columns for step in steps_of(model)] == [columns]
+    calls = [[floats(n, 1), floats(count)] for n in (0, 1, 37, 10000)]
+    check_native(model, [([x, scales], [x * scales]) for x, scales in calls], [0])
+
+
+def test_windows_inside_an_image_and_at_its_edges():
+    model = model_of("""(float[n, 2, h, w] x, float[2, 1, 7, 7] filters) => (float[n, 2, ?, ?] y, float[n, 2, ?, ?] z) {
+        y = Conv<group = 2, pads = [3, 3, 3, 3]>(x, filters)
+        z = MaxPool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>(x)
+    }""")
+    calls = [[floats(1, 2, h, w), floats(2, 1, 7, 7)] for h, w in [(1, 1), (8, 35), (9, 131)]]
+    check_native(model, [(call, interpreted(model, *call)) for call in calls], [1e-5, 0])
+
+
+def test_a_table_is_not_chained_to_a_reader_that_it_would_reorder():
+    for axis, dispatches in [(0, 1), (1, 2)]:
+        model = model_of(f"""(float[m, n] x) => (float[?, ?] y) <int64[2] pads = {{2, 3}}> {{
+            axes = Constant<value_ints = [{axis}]>()
+            y = Pad<mode = "reflect">(x, pads, , axes)
+        }}""")
+        assert pipeline.lower(model, "dispatch").count("flow.dispatch.region") == dispatches
+        x = floats(70, 90)
+        check_native(model, [([x], [np.pad(x, [(2, 3) if k == axis else (0, 0) for k in range(2)], "reflect")])], [0])

@@ -93,6 +93,8 @@ CASES = [
     case("y = NonZero(x)", x=IMAGE > 1),
     case("y = Compress<axis=1>(x, c)", x=IMAGE, c=[True, False, True]),
     case("y, i = TopK<axis=0>(x, k)", x=codes(33, 2) // 32, k=ints(20)),
+    *(case("y, i = TopK<largest=0>(x, k)", x=np.round(floats(3, 40)), k=ints(k)) for k in (1, 7, 40)),
+    case("k = Constant<value_int=3>()\ny = CumSum(x, k)", x=IMAGE),
     case("y, i, j, n = Unique<axis=0, sorted=0>(x)", x=codes(12, 2) // 128),
     case("y = NonMaxSuppression(b, s, n, t)", b=BOXES, s=floats(2, 2, 12), n=ints(4), t=f32(0.2)),
     case("y = QuantizeLinear<axis=0>(x, s, z)", x=floats(2, 9), s=f32(0.01, 0.5), z=codes(2, dtype="int8")),
@@ -120,6 +122,15 @@ CASES = [
     *(
         case(f'y = Resize<mode="{mode}", axes=[2, 3]>(x, , , n)', x=IMAGE, n=ints(10, 5))
         for mode in ("nearest", "linear", "cubic")
+    ),
+    *(
+        case(
+            f"s = Constant<value_floats=[1.0, 1.0, 3.0, 2.0]>()\n"
+            f'y = Resize<coordinate_transformation_mode="{coordinates}", nearest_mode="{rounding}">(x, , s)',
+            x=IMAGE,
+        )
+        for coordinates in ("asymmetric", "half_pixel", "pytorch_half_pixel")
+        for rounding in ("floor", "round_prefer_floor", "round_prefer_ceil")
     ),
     case('y = Resize<mode="linear", antialias=1, axes=[2]>(x, , s)', x=IMAGE, s=f32(0.4)),
     case('y = GridSample<padding_mode="reflection">(x, g)', x=IMAGE, g=floats(2, 3, 2, 2)),
@@ -156,6 +167,14 @@ def test_old_softmax_covers_all_later_axes():
     powers = np.exp(IMAGE)
     found = interpreted(model_for("y = Softmax<axis=2>(x)", {"x": IMAGE}, 11), IMAGE)
     assert_close(found, [powers / powers.sum((2, 3), keepdims=True)])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("k", [0, 2, 7])
+def test_top_k_puts_nan_first_and_takes_both_zeros_as_equal(dtype, k):
+    arrays = {"x": np.array([-0.0, np.inf, 0, -np.nan, -1, np.nan, -np.inf], dtype), "k": ints(k)}
+    _, found = interpreted(model_for("y, i = TopK(x, k)", arrays), *arrays.values())
+    assert found.tolist() == [3, 5, 1, 0, 2, 4, 6][:k]
 
 
 def test_negative_pads_cut():

@@ -61,9 +61,9 @@ def objection(links: Sequence[Link]) -> str | None:
     """Why running these stages tile by tile is no better than running them one after another, unless it is."""
     if len(links) > _MOST_STAGES:
         return "the chain would have too many stages"
-    if any(is_transposition(link.stage) for link in links):
-        return "a transposition needs tiles of its own shape"
     read, rows = {load.source for link in links for load in link.stage.loads}, shared_loops(links)
+    if any(is_transposition(link.stage) for link in (links[:-1] if _turns_a_product(links, rows[-1]) else links)):
+        return "a transposition needs tiles of its own shape"
     if _only_looks_up(links, rows[-1]):
         return "a small table would decide the order in which a larger tensor is written"
     for link, shared in zip(links, rows):
@@ -76,6 +76,13 @@ def objection(links: Sequence[Link]) -> str | None:
         if not (shared and read.isdisjoint(link.results)) and not _fits_in_a_row(stage, shared):
             return "a tile would have to hold more of the tensor between them than is sure to fit in cache"
     return None
+
+
+def _turns_a_product(links: Sequence[Link], shared: Sequence[Loop]) -> bool:
+    """Whether the last stage stores a product's rows as columns. Tiles of many rows suit both."""
+    last = links[-1].stage
+    is_turned = last.parallel[-1:] == tuple(shared[-1:]) and len(last.parallel) == len(shared) + 1
+    return is_turned and any(link.stage.contraction for link in links)
 
 
 def _only_looks_up(links: Sequence[Link], shared: Sequence[Loop]) -> bool:

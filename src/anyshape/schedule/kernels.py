@@ -11,11 +11,11 @@ from anyshape.formulas.indices import Loop, points, row_major_strides
 from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, Source, as_node, compute, loads_in, transform
 from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
-from anyshape.schedule.nests import as_transposition, merged, vectorized
+from anyshape.schedule.nests import as_transposition, as_turned_tile, merged, vectorized
 from anyshape.schedule.packing import Packing
 from anyshape.schedule.prefetching import with_prefetches
 from anyshape.schedule.products import factors_of, plan_product
-from anyshape.schedule.steps import Machine, Nest, Step
+from anyshape.schedule.steps import Machine, Nest, Product, Step
 from anyshape.schedule.works import Work, works_of
 from anyshape.symbolic.sizes import Size, Symbol
 
@@ -121,7 +121,8 @@ class _Planner:
             self.kernel.batches, self.kernel.rows = 1, points(transposition.rows)
             self.kernel.steps.append(transposition)
         else:
-            self.kernel.steps.append(vectorized(nest, self.machine))
+            is_last = results[0].role != "scratch" and any(isinstance(step, Product) for step in self.kernel.steps)
+            self.kernel.steps.append((is_last and as_turned_tile(nest)) or vectorized(nest, self.machine))
 
     def _with_riders(self, work: Work, targets: tuple[Load, ...]) -> Nest:
         totals: list[Load] = []

@@ -79,6 +79,19 @@ def as_transposition(nest: Nest) -> Transposition | None:
     return Transposition((*outer, long), (short,), (), nest.targets, nest.values, ())
 
 
+def as_turned_tile(nest: Nest) -> Transposition | None:
+    """`nest` as a transposition that keeps its rows, if it reads along its one column and writes along them."""
+    if nest.reduced or not (len(nest.targets) == len(nest.columns) == 1 and nest.rows):
+        return None
+    (column,), (target,) = nest.columns, nest.targets
+    moved = [load for load in loads_in(nest.values) if loops_of(load) >= {column, nest.rows[-1]}]
+    is_turned = (
+        {coefficient(load.sizes[0], column) for load in moved} == {1} == {coefficient(target.sizes[0], nest.rows[-1])}
+    )
+    is_worthwhile = is_turned and _typical(column) >= _NARROWEST_TRANSPOSED
+    return Transposition(nest.rows, nest.columns, (), nest.targets, nest.values, ()) if is_worthwhile else None
+
+
 def vectorized(nest: Nest, machine: Machine) -> Nest:
     may_reorder = nest.reduced and folds_of(nest.values) is not None
     candidates = [*reversed(nest.columns), *nest.rows[-1:], *(reversed(nest.reduced) if may_reorder else ())]
