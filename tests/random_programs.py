@@ -148,6 +148,7 @@ class Case:
 @dataclass
 class Writer:
     random: Random
+    steps: list
     lines: list = field(default_factory=list)
     visible: list = field(default_factory=list)
     inputs: dict = field(default_factory=dict)
@@ -300,7 +301,7 @@ class Writer:
 
 
 def random_case(seed, steps):
-    w, written = Writer(Random(seed)), []
+    w, written = Writer(Random(seed), steps), []
     steps = w.random.sample(steps, w.pick([3, 6, len(steps)]))  # Few kinds of step meet each other more often.
     for _ in range(w.random.randint(1, 7)):
         results = w.grow(steps * 8 + [lambda w: w.argument(w.shape(), w.usual_element)])
