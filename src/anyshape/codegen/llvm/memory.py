@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal
 
 from anyshape.codegen.llvm.function import Function
-from anyshape.codegen.llvm.types import I1, I8, I32, VOID, Type
+from anyshape.codegen.llvm.types import I1, I8, I32, VOID, Type, integer
 from anyshape.codegen.llvm.values import Operand, Value
-from anyshape.codegen.llvm.vectors import first_lanes
+from anyshape.codegen.llvm.vectors import concatenate, first_lanes, shuffle, split
 
 Ordering = Literal["monotonic", "acquire", "release", "acq_rel", "seq_cst"]
 _BRANCH_PER_LANE = 4
@@ -19,6 +19,8 @@ def load(pointer: Value, type: Type, count: Value | int | None = None) -> Value:
     f = pointer.f
     if count is None or _covers(count, type):
         return f.emit(type, f"load {type.text}, {pointer}, align 1")
+    if f.value(count).constant is not None and type.lanes > 1:
+        return _load_lanes(pointer, type, first_lanes(f, count, type.lanes))
     if _is_maskable(pointer, type, count):
         return masked_load(pointer, type, first_lanes(f, count, type.lanes))
     result = f.variable(0, type)
@@ -66,10 +68,35 @@ def _copy_elements(f: Function, destination: Value, source: Value, element: Type
 def masked_load(pointer: Value, type: Type, mask: Value) -> Value:
     """The lanes that `mask` picks, and zeros. Given a pointer for each lane, this is a gather."""
     f = pointer.f
+    if pointer.type.lanes == 1 and type.bytes > f.target.vector_bytes and _has_masks_in_vectors(f, type):
+        mask = _hidden(mask.splat(type.lanes), type.scalar)
     if type.lanes > 1:
-        name = "masked.gather" if pointer.type.lanes > 1 else "masked.load"
-        return f.intrinsic(name, type, pointer, mask.splat(type.lanes), f.constant(0, type), pure=False)
+        return _load_lanes(pointer, type, mask)
     return load(mask.select(pointer, _spare(pointer, type)), type)
+
+
+def _load_lanes(pointer: Value, type: Type, mask: Value) -> Value:
+    name = "masked.gather" if pointer.type.lanes > 1 else "masked.load"
+    return pointer.f.intrinsic(name, type, pointer, mask.splat(type.lanes), pointer.f.constant(0, type), pure=False)
+
+
+def _has_masks_in_vectors(f: Function, type: Type) -> bool:
+    return f.target.has_masked_access(type.scalar.bytes) and not f.target.has_avx512
+
+
+def _hidden(mask: Value, element: Type) -> Value:
+    """`mask`, passed through empty assembly a register at a time, so that LLVM knows none of its lanes.
+
+    If LLVM 22 splits a masked load for AVX and only then finds one register's mask all false, it loads that in full.
+    """
+    f, lanes = mask.f, mask.f.target.lanes(element.bytes)
+    filled = shuffle(mask, [min(lane, mask.type.lanes - 1) for lane in range(-(-mask.type.lanes // lanes) * lanes)])
+    signs = integer(8 * element.bytes)
+    pieces = [
+        f.pure(piece.type, f'call {piece.type} asm "", "=x,0"({piece}) nounwind memory(none)', piece.depth)
+        for piece in split(filled.select(f.constant(-1, signs), 0), lanes)
+    ]
+    return shuffle(concatenate(pieces) < 0, range(mask.type.lanes))
 
 
 def masked_store(pointer: Value, value: Value, mask: Value) -> None:
