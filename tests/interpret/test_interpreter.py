@@ -70,6 +70,12 @@ def test_half_precision_sums_are_kept_in_f32(dtype, element):
     assert generic(["i", ""], "r", body, terms, np.zeros((), dtype)) == 3072
 
 
+def test_a_sum_of_products_is_a_negative_zero_only_if_every_term_is():
+    a, b = np.float32([[0, -0.0], [0, 0], [1, 1]]), np.float32([-1, 1])
+    sums = generic(["i, j", "j", "i"], "pr", MULTIPLY_ADD, a, b, np.full(3, -0.0, np.float32))
+    assert np.signbit(sums).tolist() == [True, False, False]
+
+
 def test_integer_sums_wrap():
     a, b = RANDOM.integers(-128, 128, (2, 50), np.int8)
     body = MULTIPLY_ADD.replace("f32", "i8").replace("mulf", "muli").replace("addf", "addi")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -154,6 +155,8 @@ def _reduce(frame: Frame, op: linalg.Structured, extents: Sequence[int], combine
         axes = tuple(loop for loop in range(op.loop_count) if loop not in indexing.dims)
         arrays = [_widened(factor.data) for factor in held]
         total = _contract(arrays, extents, axes) if len(arrays) > 1 else _fold(combiner, arrays[0], extents, axes)
+        if len(arrays) > 1 and total.dtype.kind == "f" and np.signbit(_widened(init.data)).any():
+            total = _with_negative_zeros(total, arrays, extents, axes)
         total = compute(combiner, [_widened(init.data), total])[0]
         flaws = [
             np.broadcast_to(factor.flaws, extents).max(axes, keepdims=True)
@@ -186,6 +189,12 @@ def _fold(combiner: Operation, terms: Array, extents: Sequence[int], axes: Seque
             first, second, odd = np.split(terms, [count // 2, count // 2 * 2], axis)
             terms = np.concatenate([*compute(combiner, [first, second]), odd], axis)
     return terms
+
+
+def _with_negative_zeros(total: Array, factors: Sequence[Array], extents: Sequence[int], axes: Sequence[int]) -> Array:
+    """NumPy starts a sum of products from 0, which loses the sign of one whose terms are all -0."""
+    signs = _contract([np.where(np.signbit(factor), -1.0, 1.0) for factor in factors], extents, axes)
+    return np.where(signs == -prod(extents[axis] for axis in axes), -np.abs(total), total)
 
 
 def _contract(factors: Sequence[Array], extents: Sequence[int], axes: Sequence[int]) -> Array:
