@@ -157,3 +157,19 @@ def test_two_truncations_round_twice():
       return %2 : f16
     }"""
     assert compiled(text)(1 + 2.0**-11 + 2.0**-40, -1.0) == -1
+
+
+@pytest.mark.parametrize(("rows", "depth"), [(1, 0), (1, 3), (1, 131), (9, 3)])
+@pytest.mark.parametrize("start", [0.0, -0.0])
+def test_a_product_whose_terms_are_all_negative_zeros_keeps_the_sign_of_its_start(rows, depth, start):
+    program = compiled(f"""
+    func.func @main(%a: tensor<?x?xf32>, %b: tensor<20x?xf32>, %c: tensor<?x20xf32>) -> tensor<?x20xf32> {{
+      %start = arith.constant {start} : f32
+      %0 = linalg.fill ins(%start : f32) outs(%c : tensor<?x20xf32>) -> tensor<?x20xf32>
+      %1 = linalg.matmul indexing_maps = [
+          affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (i, j)>]
+          ins(%a, %b : tensor<?x?xf32>, tensor<20x?xf32>) outs(%0 : tensor<?x20xf32>) -> tensor<?x20xf32>
+      return %1 : tensor<?x20xf32>
+    }}""")
+    sums = program(np.zeros((rows, depth), "f"), -np.ones((20, depth), "f"), np.ones((rows, 20), "f"))
+    assert sums.tobytes() == np.full((rows, 20), start, "f").tobytes()

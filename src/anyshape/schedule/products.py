@@ -68,7 +68,7 @@ def _total(stage: Stage) -> Node:
     """A result of the contraction, given the sum of its products."""
     (init,) = stage.inits
     total = Accumulator(init.type, 0)
-    if isinstance(init, Literal) and init.attribute.value == 0:
+    if isinstance(init, Literal) and init.attribute.value == 0 and not isinstance(init.type, types.FloatType):
         return total
     return compute(arith.AddF if isinstance(init.type, types.FloatType) else arith.AddI, init, total)
 

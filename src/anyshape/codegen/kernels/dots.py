@@ -6,7 +6,7 @@ The choice depends on all the rows of a batch, and not on a tile's, so that no r
 from anyshape.codegen import llvm
 from anyshape.codegen.kernels.panels import step_of
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE
+from anyshape.codegen.kernels.routines import CACHE_LINE, empty_sum
 from anyshape.codegen.llvm import Type, Value
 from anyshape.formulas.indices import points
 from anyshape.ir.elements import element_bytes
@@ -50,11 +50,11 @@ def add_dot_products(
     staged = f.stack(lanes * vector.bytes, CACHE_LINE)
     is_short = depth.constant is not None and depth.constant <= _MOST_UNROLLED * lanes
     held = [
-        llvm.load(left.at(k, scalar), vector, depth - k) for k in range(0, depth.constant if is_short else 0, lanes)
+        _left_lanes(left.at(k, scalar), vector, depth - k) for k in range(0, depth.constant if is_short else 0, lanes)
     ]
     with f.loop(0, columns, lanes) as first:
         with f.loop(0, lanes) as j:
-            column, total = right + llvm.minimum(first + j, columns - 1) * step, f.variable(0, vector)
+            column, total = right + llvm.minimum(first + j, columns - 1) * step, f.variable(empty_sum(vector), vector)
             for n, factor in enumerate(held):
                 term = llvm.load(column.at(n * lanes, scalar), vector, depth - n * lanes)
                 total.value = llvm.fma(factor, term, total.value)
@@ -65,15 +65,21 @@ def add_dot_products(
         llvm.store(sums.at(first, scalar), llvm.load(sums.at(first, scalar), vector) + totals)
 
 
+def _left_lanes(left: Value, vector: Type, count: Value) -> Value:
+    """The lanes past `count` meet zeros, and their products must leave a sum as it is."""
+    return llvm.first_lanes(left.f, count, vector.lanes).select(llvm.load(left, vector, count), empty_sum(vector))
+
+
 def _long_dot_product(left: Value, right: Value, depth: Value, vector: Type) -> Value:
     """A vector whose lanes add up to it. Only the tail is masked, since masked loads are not fetched ahead."""
     f, wide = left.f, vector.vector(2 * vector.lanes)
-    end, pair = depth - depth % wide.lanes, f.variable(0, wide)
+    end, pair = depth - depth % wide.lanes, f.variable(empty_sum(wide), wide)
     with f.loop(0, end, wide.lanes) as k:
         a, b = (llvm.load(side.at(k, vector.scalar), wide) for side in (left, right))
         pair.value = llvm.fma(a, b, pair.value)
     total = f.variable(Value.__add__(*llvm.split(pair.value, vector.lanes)))
     with f.loop(end, depth, vector.lanes) as k:
-        a, b = (llvm.load(side.at(k, vector.scalar), vector, depth - k) for side in (left, right))
+        a = _left_lanes(left.at(k, vector.scalar), vector, depth - k)
+        b = llvm.load(right.at(k, vector.scalar), vector, depth - k)
         total.value = llvm.fma(a, b, total.value)
     return total.value

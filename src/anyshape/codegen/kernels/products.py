@@ -19,7 +19,7 @@ from anyshape.codegen.kernels import dots, panels
 from anyshape.codegen.kernels.loops import Span, Tile, coordinates, each_position, vectors
 from anyshape.codegen.kernels.panels import BLOCK_BYTES, Block, Panel, Rows, step_of
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE, RegisterTile, Routines
+from anyshape.codegen.kernels.routines import CACHE_LINE, RegisterTile, Routines, empty_sum
 from anyshape.codegen.llvm import I64, PTR, Value
 from anyshape.codegen.sizes import ceil_divide
 from anyshape.formulas.indices import points
@@ -127,7 +127,7 @@ class _Emitter:
         with f.loop(*rows) as row:
             row_sums = sums + (row - rows.start) * self.row_bytes
             with f.when(block.is_first):
-                llvm.store(row_sums, f.constant(0, vector))
+                llvm.store(row_sums, f.constant(empty_sum(vector), vector))
             with f.when(block.depth > 0):
                 left = llvm.load(self.rows.at(row, PTR), PTR) + llvm.load(self.offsets, I64)
                 if columns is not None:

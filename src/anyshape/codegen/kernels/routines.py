@@ -29,6 +29,11 @@ class RegisterTile(NamedTuple):
     is_right_signed: bool
 
 
+def empty_sum(type: llvm.Type) -> float:
+    """Adding -0 changes no float, but adding 0 changes -0."""
+    return -0.0 if type.is_float else 0
+
+
 def register_tile(module: llvm.Module, tile: RegisterTile) -> Function:
     pointers = dict.fromkeys(["rows", "offsets", "right", "sums", "ahead"], PTR)
     numbers = dict.fromkeys(["height", "segments", "depth", "left_step", "right_step", "ahead_step"], I64)
@@ -47,7 +52,7 @@ def _multiply(f: Function, tile: RegisterTile, height: int) -> None:
     lanes = f.target.lanes(scalar.bytes)
     vector, stored = scalar.vector(lanes), stored.vector(lanes * tile.group)
     places = [[sums + (i * tile.sums_step + j * vector.bytes) for j in range(tile.vectors)] for i in range(height)]
-    totals = [[f.variable(0, vector) for _ in row] for row in places]
+    totals = [[f.variable(empty_sum(vector), vector) for _ in row] for row in places]
     starts = [llvm.load(rows.at(i, PTR), PTR) for i in range(height)]
     panel, fetched = f.variable(right), f.variable(ahead)
     with f.loop(0, segments) as segment:
