@@ -30,8 +30,8 @@ def as_tuple(results):
     return results if isinstance(results, tuple) else (results,)
 
 
-def assert_agree(got, wanted, errors):
-    """Each error is relative to the largest element."""
+def assert_agree(got, wanted, errors, signed_zeros=False):
+    """Each error is relative to the largest finite element. NaN and infinities must be in the same places."""
     for ours, theirs, error in zip(got, wanted, errors, strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         if theirs.dtype.kind in "biu":
@@ -40,14 +40,17 @@ def assert_agree(got, wanted, errors):
             ours, theirs = ours.astype(np.float64), theirs.astype(np.float64)
             scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=scale * max(error, 1e-6))
+            if signed_zeros and not error:
+                is_zero = (ours == 0) & (theirs == 0)
+                assert np.array_equal(np.signbit(ours[is_zero]), np.signbit(theirs[is_zero])), "a zero has another sign"
 
 
-def check_native(module, examples, errors, cpu="host", with_fractions=False):
+def check_native(module, examples, errors, cpu="host", with_fractions=False, signed_zeros=False):
     """Each example is arguments and their results. Only fractions can show that threads change the order of a sum."""
     artifact = pipeline.build(module, cpu=cpu)
     programs = [Program(artifact, threads, guard_pages=True) for threads in THREADS]
     for arguments, wanted in examples:
-        assert_agree(_on_any_threads(programs, arguments), wanted, errors)
+        assert_agree(_on_any_threads(programs, arguments), wanted, errors, signed_zeros)
         if with_fractions:
             _on_any_threads(programs, [x * x.dtype.type(0.7) if x.dtype.kind == "f" else x for x in arguments])
 
@@ -70,10 +73,10 @@ def check(text, *examples):
     check_native(module, examples, [0] * len(examples[0][1]))
 
 
-def check_phase(module, examples, errors, phase):
+def check_phase(module, examples, errors, phase, signed_zeros):
     lowered = parse(pipeline.lower(module, phase))  # Parsing verifies.
     for arguments, wanted in examples:
-        assert_agree(interpret(lowered, "main", arguments), wanted, errors)
+        assert_agree(interpret(lowered, "main", arguments), wanted, errors, signed_zeros)
 
 
 def fault_in(case):
@@ -81,14 +84,16 @@ def fault_in(case):
     signal.alarm(SECONDS_PER_CASE)
     errors = [result.error for result in case.results]
     try:
-        module = parse(str(case))
+        module = parse(text := str(case))
         examples = [(given, interpret(module, "main", given)) for given in map(case.arguments, range(EXAMPLES))]
     except Exception as error:
         return _described("input", error)
 
+    signed_zeros = "maxnumf" not in text  # It may give either zero.
+
     def attempt(name, test, *options):
         try:
-            return test(module, examples, errors, *options)
+            return test(module, examples, errors, *options, signed_zeros)
         except Exception as error:
             return _described(name, error)
 

@@ -7,7 +7,7 @@ import operator
 import re
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from math import prod
+from math import inf, nan, prod
 from random import Random
 from typing import NamedTuple
 
@@ -88,6 +88,13 @@ def random_array(generator, shape, element):
     return generator.integers(low, high, shape).astype(dtype_of(getattr(types, element)))
 
 
+def sprinkle(generator, array, specials):
+    """Few enough that most results stay finite. Only negative zeros may be many, since a sum needs all to be so."""
+    if array.size and generator.random() < 0.7:
+        array.flat[generator.integers(array.size, size=generator.integers(1, 4))] = generator.choice(specials, 3)
+    array[generator.random(array.shape) < generator.choice([0, 0.1, 1], p=[0.45, 0.45, 0.1])] = -0.0
+
+
 class Step(NamedTuple):
     text: str
     results: tuple
@@ -95,13 +102,17 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    """`inputs` has each tensor, or the values of each index, that may become an argument."""
+    """`inputs` has each tensor, or the values of each index, that may become an argument.
+
+    The float arguments of every other example hold some of `specials`.
+    """
 
     seed: int
     steps: tuple
     inputs: dict
     results: tuple
     functions: tuple
+    specials: tuple
 
     def _live(self):
         used, lines = {result.name for result in self.results}, []
@@ -123,7 +134,11 @@ class Case:
             if not isinstance(given, Tensor):
                 return np.array(given[example])
             shape = [each(size)[example] for size in given.shape]
-            return random_array(np.random.default_rng([self.seed, int(name[2:])]), shape, given.element)
+            generator = np.random.default_rng([self.seed, int(name[2:])])
+            array = random_array(generator, shape, given.element)
+            if self.specials and example % 2 and "f" in given.element:
+                sprinkle(generator, array, self.specials)
+            return array
 
         return [argument(*entry) for entry in self._live()[0].items()]
 
@@ -156,6 +171,7 @@ class Writer:
     recipes: dict = field(default_factory=dict)
     count: int = 0
     depth: int = 0
+    multiplies_rounded: bool = False
 
     def __post_init__(self):
         self.pick = self.random.choice
@@ -316,4 +332,7 @@ def random_case(seed, steps):
         if name not in map(str, step.results)
     }
     results = [x for x in made if x.name not in used or w.chance(0.15)] or made[-1:] or w.visible[:1]
-    return Case(seed, tuple(written), w.inputs, tuple(results), tuple(w.functions))
+    # A value that has been rounded may fall on either side of 0, which decides what its product with infinity is.
+    infinities = () if w.multiplies_rounded else (inf, -inf)
+    specials = w.pick([(), (), (nan,), (nan, *infinities), infinities or (nan,)])
+    return Case(seed, tuple(written), w.inputs, tuple(results), tuple(w.functions), specials)

@@ -80,7 +80,9 @@ def combine(w, a, b, element, is_exact=True):
             quotient = w.value(f"arith.{w.pick(['divui', 'remui', 'remsi'])} {a}, {b} : {element}")
             return w.value(f"arith.select {is_zero}, {a}, {quotient} : {element}")
     kinds = [*FLOAT_FOLDS, "subf", "mulf"] if "f" in element else [*INTEGER_FOLDS, "subi"]
-    return w.value(f"arith.{w.pick(kinds)} {a}, {b} : {element}")
+    kind = w.pick(kinds)
+    w.multiplies_rounded |= kind == "mulf" and not is_exact
+    return w.value(f"arith.{kind} {a}, {b} : {element}")
 
 
 def alike(w, x):
