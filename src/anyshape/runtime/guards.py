@@ -2,12 +2,13 @@
 
 import ctypes
 import mmap
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from anyshape.runtime.arguments import Array
 
-_mprotect = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 _PROT_NONE = 0
 
 
@@ -24,6 +25,12 @@ def guarded_copy(array: Array, *, writable: bool = False) -> Array:
     return copy
 
 
+@cache
+def _mprotect() -> Callable[[int, int, int], int]:
+    signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+    return signature(("mprotect", ctypes.CDLL(None)))
+
+
 def _protect(pages: Array, access: int) -> None:
-    if _mprotect(("mprotect", ctypes.CDLL(None)))(pages.ctypes.data, pages.size, access):
+    if _mprotect()(pages.ctypes.data, pages.size, access):
         raise MemoryError("cannot make a guard page")
