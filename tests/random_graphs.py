@@ -12,11 +12,13 @@ import onnx
 from node_proposals import PROPOSALS
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx_text import interpreted
 
 import anyshape
 
 OPSET = 21
 EXAMPLES = 3
+MOST_SORTED = 100
 SIZES = [0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17]
 DTYPES = ["float32"] * 6 + ["float64", "int64", "int32", "uint8", "int8", "bool"]
 
@@ -84,7 +86,8 @@ def agree(found, wanted):
         return False
     if wanted.dtype.kind != "f":
         return np.array_equal(found, wanted)
-    return np.allclose(found, wanted, rtol=1e-4, atol=1e-4 * max(1, np.abs(wanted).max(initial=0)))
+    scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
+    return np.allclose(found, wanted, rtol=1e-4, atol=1e-4 * scale, equal_nan=True)
 
 
 def expected_results(step):
@@ -201,6 +204,37 @@ def native(model):
     return lambda feeds: results if isinstance(results := program(**feeds), tuple) else (results,)
 
 
+def with_specials(feeds):
+    """The same with a NaN and some negative zeros in about half of the floats."""
+    random = np.random.default_rng([array.size for array in feeds.values()])
+    feeds = {name: array.copy() for name, array in feeds.items()}
+    for array in feeds.values():
+        if array.dtype.kind == "f" and array.size and random.integers(2):
+            array[array == 0] = -0.0
+            array.flat[random.integers(array.size)] = np.nan
+    return feeds
+
+
+def is_slow_to_interpret(step):
+    """A sort is interpreted one comparison at a time."""
+    return step.node.op_type in ("Unique", "TopK") and step.inputs[0].arrays[-1].size > MOST_SORTED
+
+
+def fault_with_specials(model, run, feeds):
+    """ONNX leaves open what many ops make of a NaN, so here the interpreter is the judge."""
+    feeds = with_specials(feeds)
+    if not any(np.isnan(array).any() for array in feeds.values()):
+        return None
+    try:
+        results = interpreted(model, *feeds.values())
+    except (anyshape.InputError, anyshape.RunError):  # A NaN has changed a size that comes from data.
+        return None
+    for found, wanted in zip(run(feeds), results, strict=True):
+        if not agree(found, wanted):
+            return f"with a NaN, a result is\n{found!r}\ninstead of\n{wanted!r}"
+    return None
+
+
 def fault_of(steps, engine=native):
     """What goes wrong when the model of `steps` is compiled once and run on every example, or None."""
     model, inputs, outputs = model_of(steps)
@@ -210,9 +244,9 @@ def fault_of(steps, engine=native):
             for found, value in zip(run(feeds), outputs, strict=True):
                 if not agree(found, value.arrays[k]):
                     return f"{value.name} in example {k} is\n{found!r}\ninstead of\n{value.arrays[k]!r}"
+        return None if any(map(is_slow_to_interpret, steps)) else fault_with_specials(model, run, feeds)
     except Exception as error:  # Even a refusal is a fault, since ONNX Runtime ran every node.
         return f"{type(error).__name__}: {error}"
-    return None
 
 
 def shrunk(steps, fails):
