@@ -7,12 +7,15 @@ from anyshape.ir.elements import element_bytes
 from anyshape.schedule.kernels import Kernel
 from anyshape.schedule.nests import cost
 from anyshape.schedule.steps import Machine, Nest, Product, Step, Transposition
-from anyshape.symbolic.sizes import Size, maximum, minimum
+from anyshape.symbolic.conditions import at_most
+from anyshape.symbolic.sizes import Size, maximum, minimum, select
 
 MOST_PRODUCT_ROWS = 768
 _FEWEST_PRODUCT_ROWS = 48
 _ROWS_THAT_HIDE_A_LOAD = 8
 """A product with fewer rows takes about as long as one with so many, because it waits for its right factor."""
+_COST_OF_PASSING = 6
+"""Of a byte of scratch that goes to another core and back, in bytes of weights that are fetched ahead."""
 _UNITS_PER_CYCLE = 32
 _UNLIMITED = 1 << 40
 
@@ -21,8 +24,10 @@ class Tiling(NamedTuple):
     most_rows: Size
     granule: int
     """A tile's rows are a multiple of this."""
-    right_bytes: Size
-    """Of the products' right factors, all of which each tile reads."""
+    rows_to_share: Size = 0
+    """Up to so many rows, passing them between threads costs less than each thread reading all the right factors."""
+    panels: Size = 0
+    """The most that one product has for threads to share."""
 
 
 def tiling(kernel: Kernel, machine: Machine) -> Tiling:
@@ -33,14 +38,17 @@ def tiling(kernel: Kernel, machine: Machine) -> Tiling:
         most = maximum(
             machine.l2_bytes // 2 // row_bytes, minimum(right // (machine.l2_bytes // 64), 128), _FEWEST_PRODUCT_ROWS
         )
-        return Tiling(minimum(most, MOST_PRODUCT_ROWS), 1, right)
+        is_large = at_most(machine.l2_bytes // 4, right)
+        to_share = select(is_large, right // (row_bytes * _COST_OF_PASSING), 0)
+        panels = (points(step.columns[:-1]) * ((step.columns[-1].extent - 1) // step.width + 1) for step in products)
+        return Tiling(minimum(most, MOST_PRODUCT_ROWS), 1, to_share, maximum(0, *panels))
     if any(isinstance(step, Transposition) for step in kernel.steps):
-        return Tiling(_UNLIMITED, 16, 0)
+        return Tiling(_UNLIMITED, 16)
     is_across_rows = any(
         _is_across_rows(step) and (step.columns or step.reduced or len(kernel.steps) == 1) for step in kernel.steps
     )
     granule = 64 if is_across_rows else 1
-    return Tiling(maximum(machine.l1_bytes // 3 // row_bytes, granule) if kernel.scratch else _UNLIMITED, granule, 0)
+    return Tiling(maximum(machine.l1_bytes // 3 // row_bytes, granule) if kernel.scratch else _UNLIMITED, granule)
 
 
 def _is_across_rows(step: Step) -> bool:

@@ -27,8 +27,10 @@ _CYCLES_PER_THREAD = 3000
 """The least work that is worth handing to another thread."""
 _CYCLES_PER_TASK = 40_000
 _TASKS_PER_THREAD = 8
-_ROWS_PER_THREAD = 64
+_ROWS_PER_THREAD = 32
 """With fewer, a thread would spend its time reading large right factors, so the threads divide those instead."""
+_ROWS_PER_PANEL = 32
+"""A few panels do not divide evenly, so they are shared only where the rows are fewer still."""
 _EVERY_STEP = -1
 
 _PLAN = Struct(arguments=PTR, scratch=PTR, tile_rows=I64, tiles_per_batch=I64, step=I64, parts=I64)
@@ -83,14 +85,19 @@ class Launcher:
         threads = _worth(total, point.worker.threads())
         plan = _PLAN.on_stack(f)
         plan["arguments"], plan["scratch"], plan["step"], plan["parts"] = f.arguments[1], 0, _EVERY_STEP, 1
-        has_large_factors = point.size(self.tiling.right_bytes) > self.machine.l2_bytes // 4
-        few_rows = has_large_factors.select(llvm.minimum(threads * _ROWS_PER_THREAD, MOST_PRODUCT_ROWS), threads - 1)
-        with f.when((threads > 1) & batches.eq(1) & (rows <= llvm.minimum(few_rows, MOST_PRODUCT_ROWS))):
+        with f.when((threads > 1) & batches.eq(1) & (rows <= self._few_rows(point, threads))):
             self._share_each_step(point, plan, rows, work)
             f.return_(abi.OK)
         tiles = self._cut_into_tiles(point, plan, threads, total)
         self._run(point, plan, batches * tiles, threads)
         f.return_(abi.OK)
+
+    def _few_rows(self, point: Point, threads: Value) -> Value:
+        """Up to so many, the threads do better to divide the columns."""
+        panels_each = point.size(self.tiling.panels).divide("udiv", threads)
+        rows = llvm.minimum(threads * _ROWS_PER_THREAD, panels_each * _ROWS_PER_PANEL)
+        rows = llvm.minimum(rows, point.size(self.tiling.rows_to_share))
+        return llvm.minimum(llvm.maximum(rows, threads - 1), MOST_PRODUCT_ROWS)
 
     def _cut_into_tiles(self, point: Point, plan: Record, threads: Value, work: Value) -> Value:
         """Fill in the plan, and give the number of tiles in each batch."""

@@ -10,7 +10,7 @@ from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value
 from anyshape.codegen.sizes import ceil_divide
-from anyshape.formulas.indices import Loop, coefficient
+from anyshape.formulas.indices import Loop, coefficient, points
 from anyshape.ir.elements import element_bytes
 from anyshape.schedule.steps import Nest, Step
 from anyshape.symbolic.sizes import terms_of
@@ -116,8 +116,10 @@ def vectors(point: Point, lane: Loop, span: Span, widths: Sequence[int], multipl
 
 
 def fetch_next_tile(point: Point, nest: Nest, tile: Tile) -> None:
+    """Never past the last row: what lies there may be unmapped, or be what another core is writing."""
     for load in nest.fetched:
+        rows_ahead = llvm.minimum(tile.last - tile.first, point.size(points(nest.rows)) - tile.last)
         size, row_step = element_bytes(load.type), coefficient(load.sizes[0], nest.rows[-1]) or 0
-        ahead = point.address(load) + point.size(row_step * size) * (tile.last - tile.first)
+        ahead = point.address(load) + point.size(row_step * size) * rows_ahead
         for line in range(0, point.width * size, CACHE_LINE):
             llvm.prefetch(ahead + line, level=2)
