@@ -6,17 +6,17 @@ Every result is defined, and is the interpreter's: `anyshape.interpret.scalars` 
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from math import copysign, inf, isnan
+from math import copysign, inf, isnan, nan
 from typing import Any, NamedTuple
 
 from anyshape.codegen import angles, elementary, elements, llvm
-from anyshape.codegen.llvm import F32, F64, I8, I16, I32, Value, lanewise, maximum, minimum
+from anyshape.codegen.llvm import F32, F64, I8, I32, Value, lanewise, maximum, minimum
 from anyshape.dialects import affine, arith, math, ub
 from anyshape.ir import Operation
 from anyshape.ir.types import Type
 
 _IndexArithmetic = affine.MapOp | affine.LinearizeIndex | affine.DelinearizeIndex
-_WITH_OWN_INSTRUCTIONS = (math.Exp, math.Exp2, arith.MaximumF)
+_WITH_OWN_INSTRUCTIONS = (math.Exp, math.Exp2)
 """AVX-512 helps with these, but only one register at a time."""
 
 
@@ -170,15 +170,10 @@ def _extremum(is_maximum: bool, a: Value, b: Value) -> Value:
             return pick(b, a)
         if is_maximum:
             return pick(b, a).binary("fadd", 0)  # Adding 0 turns -0 into 0.
-    if is_maximum and f.target.has_avx512 and type.bytes == 64:  # vrange orders the zeros, but passes over a NaN.
-        mask, name = f.constant(-1, I16 if type.lanes == 16 else I8), "ps" if type.lanes == 16 else "pd"
-        greater, current_rounding = f.constant(5, I32), f.constant(4, I32)
-        ordered = f.intrinsic(f"x86.avx512.mask.range.{name}.512", type, a, b, greater, a, mask, current_rounding)
-        return a.compare("uno", b).select(a + b, ordered)
-    # The two orders agree except on zeros and NaNs, where the union of their bits is -0 or a NaN.
-    one, other = pick(a, b).bitcast(type.as_integer), pick(b, a).bitcast(type.as_integer)
-    union = (one | other).bitcast(type)
-    return union.binary("fsub", (one ^ other).bitcast(type)) if is_maximum else union
+    # This is right but for the sign of a tie. No test waits for `a`, which in a reduction is the total so far.
+    bits, sign = b.ne(b).select(nan, pick(b, a)).bitcast(type.as_integer), -1 << type.bits - 1
+    other = b.bitcast(type.as_integer)
+    return (bits & (other | ~sign) if is_maximum else bits | (other & sign)).bitcast(type)
 
 
 def _extreme_number(is_maximum: bool, a: Value, b: Value) -> Value:
