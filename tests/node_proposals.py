@@ -192,6 +192,10 @@ def convolution(g):
 def pool(g):
     x, op = image(g), g.choice(["MaxPool", "AveragePool", "LpPool"])
     options = window(g, x.rank - 2) | {"ceil_mode": g.integer(0, 1)}
+    if options.get("auto_pad", "").startswith("SAME"):  # See docs/models.md on padding that would be negative.
+        options["strides"] = [
+            min(stride, taps + 1) for stride, taps in zip(options["strides"], options["kernel_shape"])
+        ]
     if op == "AveragePool" and not options["ceil_mode"]:
         options["count_include_pad"] = g.integer(0, 1)
     g.add(op, x, outputs=1 + (op == "MaxPool" and x.exact and g.integer(0, 1)), rounds=op != "MaxPool", **options)

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from differential import check, compiled
+from differential import CPUS, check, compiled
 
-from anyshape import RunError
+import anyshape
+from anyshape import RunError, parse, pipeline
 from anyshape.dialects import arith
 from anyshape.formulas import nodes
 from anyshape.formulas.indices import Loop
@@ -173,3 +174,32 @@ def test_a_product_whose_terms_are_all_negative_zeros_keeps_the_sign_of_its_star
     }}""")
     sums = program(np.zeros((rows, depth), "f"), -np.ones((20, depth), "f"), np.ones((rows, 20), "f"))
     assert sums.tobytes() == np.full((rows, 20), start, "f").tobytes()
+
+
+def test_a_shape_of_many_sums_is_not_multiplied_out():
+    rank = 9
+    tensor, widths = f"tensor<{'?x' * rank}f32>", [f"%w{k}" for k in range(2 * rank)]
+    text = f"""func.func @main(%x: {tensor}, %fill: f32, {", ".join(f"{w}: index" for w in widths)}) -> {tensor} {{
+      %0 = tensor.pad %x low[{", ".join(widths[:rank])}] high[{", ".join(widths[rank:])}] {{
+      ^bb0({", ".join(f"%i{k}: index" for k in range(rank))}):
+        tensor.yield %fill : f32
+      }} : {tensor} to {tensor}
+      %1 = math.absf %0 : {tensor}
+      return %1 : {tensor}
+    }}"""
+    assert pipeline.lower(parse(text), "llvm").count("\n") < 20_000
+    check(text, [np.full([2, 1, 1] * 3, -1, np.float32), np.float32(-2), *[0, 1, 0, 1] * 4, 1, 1])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_a_multiply_add_rounds_alike_wherever_it_lies(cpu):
+    text = """
+    !T = tensor<?x?xf32>
+    func.func @main(%x: !T, %y: !T, %z: !T) -> !T {
+      %turned = linalg.transpose ins(%y : !T) outs(%z : !T) permutation = [1, 0]
+      %0 = arith.mulf %x, %x : !T
+      %1 = arith.subf %0, %turned : !T
+      return %1 : !T
+    }"""
+    x = np.full((65, 65), 0.1, np.float32)
+    assert np.unique(anyshape.compile(parse(text), cpu=cpu)(x, x * x, x)).size == 1

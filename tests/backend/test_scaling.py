@@ -97,3 +97,13 @@ def test_a_long_chain_compiles_in_linear_time(link):
     for k in range(length):
         wanted = np.append(7, x[1:]) if link == "updates" else wanted ^ x if k % 2 else wanted + x
     np.testing.assert_array_equal(Program(artifact)(x), wanted)
+
+
+def test_a_size_that_nests_deeply_can_still_be_fused_away():
+    link = """%n{new} = tensor.dim %v{old}, %zero : tensor<?xi64>
+        %w{new} = affine.min affine_map<(n) -> (n mod 7, n floordiv 3)>(%n{new})
+        %v{new} = tensor.pad %v{old} low[%w{new}] high[1] {{
+        ^bb0(%i: index):
+          tensor.yield %seven : i64
+        }} : tensor<?xi64> to tensor<?xi64>"""
+    check(chain(link, 30), [np.arange(5)])

@@ -72,6 +72,11 @@ def _rounded(function: Lowering) -> Lowering:
     return lambda op, *operands: elements.round_to(function(*operands), _element(op))
 
 
+def _unfused(instruction: str) -> Lowering:
+    """The schedule has chosen what to fuse."""
+    return lambda a, b: a.binary(instruction, b)
+
+
 def _intrinsic(name: str) -> Lowering:
     return partial(lanewise, name)
 
@@ -237,9 +242,9 @@ _EXACT: dict[type[Operation], Lowering] = {
     math.Trunc: _intrinsic("trunc"),
 }
 _ROUNDED: dict[type[Operation], Lowering] = {
-    arith.AddF: operator.add,
-    arith.SubF: operator.sub,
-    arith.MulF: operator.mul,
+    arith.AddF: _unfused("fadd"),
+    arith.SubF: _unfused("fsub"),
+    arith.MulF: _unfused("fmul"),
     arith.DivF: operator.truediv,
     math.Acos: angles.acos,
     math.Acosh: angles.acosh,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from anyshape.dialects import arith
@@ -11,6 +12,7 @@ from anyshape.formulas.indices import Loop, points, row_major_strides
 from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, Source, as_node, compute, loads_in, transform
 from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
+from anyshape.schedule.fused_products import with_fused_products
 from anyshape.schedule.nests import as_transposition, as_turned_tile, merged, vectorized
 from anyshape.schedule.packing import Packing
 from anyshape.schedule.prefetching import with_prefetches
@@ -94,8 +96,12 @@ class _Planner:
             read_later = {load.source for later in works[position + 1 :] for load in later.loads}
             self._add(work, read_later, is_alone)
         self._place_scratch()
-        self.kernel.steps = with_prefetches(self.kernel.steps)
+        self.kernel.steps = with_prefetches([*map(self._fused, self.kernel.steps)])
         return self.kernel
+
+    def _fused(self, step: Step) -> Step:
+        folds = step.values[: len(step.inputs)] if isinstance(step, Nest) and step.lane in step.reduced else ()
+        return step.with_formulas(partial(with_fused_products, kept=folds)) if self.machine.has_fma else step
 
     def _add(self, work: Work, read_later: set[Source], is_alone: bool) -> None:
         stage, rows, axes = work.stage, work.rows, work.link.stage.parallel

@@ -113,7 +113,7 @@ def cost(formulas: Sequence[Node]) -> int:
 def _instructions(node: Node) -> int:
     if not isinstance(node, Apply):
         return isinstance(node, Load | Choose)
-    if node.kind.__module__ == math.__name__ and node.kind is not math.FPowI:
+    if node.kind.__module__ == math.__name__ and node.kind not in (math.FPowI, math.Fma):
         return 16
     return 6 if node.kind is arith.DivF else 1
 

@@ -22,6 +22,7 @@ class Machine(NamedTuple):
     vector_registers: int
     l1_bytes: int
     l2_bytes: int
+    has_fma: bool
     sums_four_bytes: bool
     """Whether one instruction adds four products of an unsigned and a signed byte to each i32."""
 

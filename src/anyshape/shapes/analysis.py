@@ -11,6 +11,7 @@ from anyshape.dialects.functions import Function
 from anyshape.ir import Builder, Mixed, Operation, Value, types
 from anyshape.ir.interfaces import Shaped
 from anyshape.ir.types import RankedType, Type, UnrankedMemRefType, UnrankedTensorType
+from anyshape.shapes.abbreviations import Abbreviations
 from anyshape.shapes.elements import Contents, Point, constants, contents_of, may_be_small
 from anyshape.shapes.inputs import COUNT_LIMIT, Origin, input_symbols, is_input_check
 from anyshape.shapes.integers import Integer, Integers, is_arithmetic, is_light, is_tracked, range_of, wraps
@@ -34,6 +35,7 @@ class Shapes:
         self.facts = Facts(self.inputs)
         self.integers = Integers(self.facts, self.inputs, self._must_fit)
         self.materializer = Materializer(self, function.body)
+        self.abbreviations = Abbreviations()
         self._origins = dict(self.inputs)
         self._element_indices: dict[Symbol, Point] = {}
         self._axes = {origin: symbol for symbol, origin in self.inputs.items()}
@@ -52,7 +54,10 @@ class Shapes:
             if tensor not in self._shapes:
                 self.bind_shape(tensor, self._inherited_shape(tensor))
             shape = self._shapes[tensor]
-        return shape if tensor.ranked.is_static else tuple(map(self.facts.simplify, shape))
+        if tensor.ranked.is_static:
+            return shape
+        shape, symbols = tuple(map(self.facts.simplify, shape)), self.abbreviations.symbols
+        return tuple(map(symbols.get, shape, shape)) if symbols else shape
 
     def size(self, scalar: Mixed) -> Size:
         """The value of an integer. It is right modulo 2**64, and so exactly if it is a size or is proved in range."""
@@ -212,7 +217,8 @@ class Shapes:
                     self._bind_result(result, shape)
 
     def _bind_result(self, result: Value, shape: Sequence[Size]) -> None:
-        self.bind_shape(result, shape)
+        short = self.abbreviations.shortened(shape, lambda axis: self._fresh(Origin(result, axis), 0, COUNT_LIMIT))
+        self.bind_shape(result, short)
 
     def _look_up(self, op: Operation) -> Integer | None:
         """The value of an op that computes nothing itself."""

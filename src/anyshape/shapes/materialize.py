@@ -116,6 +116,8 @@ class Materializer(Arithmetic[Value]):
         return self.evaluate(value)
 
     def symbol(self, symbol: Symbol) -> Value:
+        if symbol in (abbreviations := self._shapes.abbreviations).meanings:
+            return [self.evaluate(abbreviations.meanings[each]) for each in abbreviations.needed_for(symbol)][-1]
         value, axis = self._shapes.origin(symbol)
         if axis is not None:
             dim = memref.Dim if isinstance(value.type, MemRefType) else tensor.Dim

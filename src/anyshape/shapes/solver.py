@@ -177,7 +177,10 @@ class Solver(Shapes):
         for axis, (size, stated) in enumerate(zip(shape, result.ranked.shape)):
             if stated is not None and size != stated:
                 self.require(equal(size, stated), stated_size(axis))
-        self.bind_shape(result, shape)
+        super()._bind_result(result, shape)
+        for size in shape:
+            if size in self.abbreviations.symbols:
+                self._limit(size, COUNT_LIMIT)
         if (sizes := self.shape(result)) not in self._counted:
             for size in (*sizes, prod(sizes)):
                 self._limit(size, COUNT_LIMIT)

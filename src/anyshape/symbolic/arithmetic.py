@@ -21,6 +21,8 @@ from anyshape.symbolic.sizes import Select, maximum, select
 
 Number = TypeVar("Number")
 Operator = Literal["+", "-", "*", "//", "%", "min", "max", "and", "or", Relation]
+_MOST_TERMS_IN_A_ROW = 16
+"""A longer sum is halved, so that the recursion stays shallow."""
 
 
 class Arithmetic(ABC, Generic[Number]):
@@ -71,7 +73,10 @@ class Arithmetic(ABC, Generic[Number]):
         return reduce(lambda a, b: self.binary(operator, a, b), map(self.evaluate, parts))
 
     def _polynomial(self, size: Expr) -> Number:
-        *others, (monomial, scale) = sorted(terms_of(size).items(), key=lambda term: term[1] < 0)
+        terms = sorted(terms_of(size).items(), key=lambda term: term[1] < 0)
+        if len(terms) > _MOST_TERMS_IN_A_ROW:
+            return self._chain("+", (from_terms(dict(terms[::2])), from_terms(dict(terms[1::2]))))
+        *others, (monomial, scale) = terms
         if others:
             return self._chain(
                 "+" if scale > 0 else "-", (from_terms(dict(others)), from_terms({monomial: abs(scale)}))

@@ -17,7 +17,6 @@ from anyshape.dispatch.chains import Link
 from anyshape.formulas.nodes import Source
 from anyshape.ir import Mixed, Operation, Value
 from anyshape.ir.elements import DenseElements
-from anyshape.ir.interfaces import Shaped
 from anyshape.schedule.buffers import Slots, Storage
 from anyshape.schedule.weights import Weights
 from anyshape.shapes import Shapes
@@ -151,10 +150,13 @@ class State:
         return self.data(view).at(sum(steps), elements.memory_type(tensor.type.element))
 
     def _symbol(self, symbol: Symbol) -> llvm.Value:
+        if symbol in (abbreviations := self.shapes.abbreviations).meanings:
+            known: dict[Symbol, llvm.Value] = {}
+            size = Sizes(self.f, lambda part: known[part] if part in known else self._symbol(part))
+            for each in abbreviations.needed_for(symbol):
+                known[each] = size(abbreviations.meanings[each])
+            return known[symbol]
         value, axis = self.shapes.origin(symbol)
-        if axis is not None and isinstance(value.op, Shaped) and value not in self.values.axes:
-            # The analysis gave the size a symbol only because its expression was too large to carry along.
-            return self.size(value.op.shape_rule(self.shapes)[value.index][axis])
         if axis is not None:
             return self.local(self.values.axes[value][axis])
         if (point := self.shapes.element_index(symbol)) is not None:

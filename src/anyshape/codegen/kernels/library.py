@@ -43,6 +43,7 @@ class Kernels:
             target.vector_registers,
             target.l1_bytes,
             target.l2_bytes,
+            target.has_fma,
             target.is_x86 and target.has_byte_dot_product,
         )
         self._steps = Steps(module, faults)

@@ -10,9 +10,11 @@ from anyshape.codegen.kernels.loops import Span, Tile, each_point, fetch_next_ti
 from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value, Variable
+from anyshape.dialects import arith
 from anyshape.formulas.indices import Loop
 from anyshape.formulas.nodes import Accumulator, compute
 from anyshape.formulas.stages import Fold, folds_of
+from anyshape.schedule.fused_products import is_fusible_product
 from anyshape.schedule.steps import Nest
 
 _INDEPENDENT_SUMS = 4
@@ -110,7 +112,11 @@ def _gather_into(point: Point, nest: Nest, folds: Sequence[Fold], totals: Sequen
     active = point.active()
     for fold, total in zip(folds, totals):
         before = total.value
-        after = _combine(point, fold, before, point.value(fold.term))
+        if fold.kind is arith.AddF and is_fusible_product(fold.term):
+            a, b = map(point.value, fold.term.children)
+            after = llvm.fma(a, b, before)
+        else:
+            after = _combine(point, fold, before, point.value(fold.term))
         total.value = after if active is None else active.select(after, before)
     for target, value in list(zip(nest.targets, nest.values))[len(folds) :]:
         point.store(target, point.value(value))
