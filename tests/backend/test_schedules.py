@@ -137,3 +137,13 @@ def test_a_table_is_not_chained_to_a_reader_that_it_would_reorder():
         assert pipeline.lower(model, "dispatch").count("flow.dispatch.region") == dispatches
         x = floats(70, 90)
         check_native(model, [([x], [np.pad(x, [(2, 3) if k == axis else (0, 0) for k in range(2)], "reflect")])], [0])
+
+
+@pytest.mark.parametrize(("scale", "bytes_each"), [(1, 2), (17, 2), (0.1, 4)])
+def test_an_embedding_is_stored_narrow_only_if_that_is_exact(scale, bytes_each):
+    table = (np.arange(500 * 70).reshape(500, 70) % 101 * scale).astype(np.float32)
+    model = model_of("(int64[n] ids) => (float[n, 70] y) { y = Gather(table, ids) }")
+    model.graph.initializer.append(numpy_helper.from_array(table, "table"))
+    assert len(pipeline.build(model, cpu="x86-64-v3").weights) // table.size == bytes_each
+    ids = np.array([499, 0, -3, 77])
+    check_native(model, [([ids], [table[ids]])], [0])

@@ -17,6 +17,7 @@ from anyshape.ir.elements import dtype_of
 from anyshape.ir.types import Type
 from anyshape.onnx.arrays.scalars import u8, u16, u32, u64
 from anyshape.onnx.arrays.tensors import Array
+from anyshape.runtime import wire
 
 ELEMENTS: dict[int, Type] = {
     TensorProto.BOOL: types.i1,
@@ -36,13 +37,6 @@ ELEMENTS: dict[int, Type] = {
 DATA_TYPES = {element: data_type for data_type, element in ELEMENTS.items()}
 
 _LFS_POINTER = b"version https://git-lfs"
-_LENGTH_DELIMITED = 2
-_FIXED_LENGTHS = {1: 8, 5: 4}
-_PATH_TO_WEIGHTS = (
-    ModelProto.GRAPH_FIELD_NUMBER,
-    GraphProto.INITIALIZER_FIELD_NUMBER,
-    TensorProto.RAW_DATA_FIELD_NUMBER,
-)
 
 
 def type_name(data_type: int) -> str:
@@ -133,8 +127,8 @@ def read_model(path: Path) -> Model:
         raise CompileError("the file is empty", Location(str(path)))
     model = Model(ModelProto(), path)
     try:
-        _merge(model.proto, data, _PATH_TO_WEIGHTS, model.payloads)
-    except (DecodeError, IndexError):
+        _merge(model.proto, data, wire.PATH_TO_WEIGHTS, model.payloads)
+    except (DecodeError, *wire.MALFORMED):
         raise CompileError("the file is truncated, or is not an ONNX model", model.place()) from None
     return model
 
@@ -149,7 +143,7 @@ def _merge(
     if isinstance(message, TensorProto):
         payloads.append(None)
     parsed = 0
-    for start, payload, end in _occurrences(data, path[0]):
+    for start, payload, end in wire.occurrences(data, path[0]):
         message.MergeFromString(bytes(data[parsed:start]))
         parsed = end
         if isinstance(message, TensorProto):
@@ -158,34 +152,6 @@ def _merge(
             inner = message.graph if isinstance(message, ModelProto) else message.initializer.add()
             _merge(inner, payload, path[1:], payloads)
     message.MergeFromString(bytes(data[parsed:]))
-
-
-def _occurrences(data: memoryview, number: int) -> Iterator[tuple[int, memoryview, int]]:
-    """The start, payload and end of each length-delimited field `number` of a message in protobuf's wire format."""
-    end = 0
-    while end < len(data):
-        start = end
-        tag, end = _varint(data, start)
-        if (wire_type := tag & 7) in _FIXED_LENGTHS:
-            end += _FIXED_LENGTHS[wire_type]
-            continue
-        length, end = _varint(data, end)
-        if wire_type == _LENGTH_DELIMITED:
-            end += length
-            if end > len(data):
-                raise DecodeError
-            if tag >> 3 == number:
-                yield start, data[end - length : end], end
-
-
-def _varint(data: memoryview, position: int) -> tuple[int, int]:
-    value = 0
-    for shift in range(0, 70, 7):
-        value |= (data[position] & 0x7F) << shift
-        position += 1
-        if data[position - 1] < 0x80:
-            return value, position
-    raise DecodeError
 
 
 def graphs_within(nodes: GraphProto | FunctionProto) -> Iterator[GraphProto | FunctionProto]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from anyshape.codegen.artifact import Artifact, literal
-from anyshape.runtime import cache, files
+from anyshape.runtime import cache, files, wire
 
-# How protobuf writes the entry of an ONNX tensor that names its external file, up to the name's length. Weights that
+# How protobuf writes the entry of an ONNX tensor that names its external file, up to the name's length. Constants that
 # happen to hold these bytes do no harm, and finding them takes neither the onnx package nor a parse.
 _EXTERNAL_FILE = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
@@ -82,11 +82,13 @@ def _external_files(path: Path) -> list[Path]:
 
 @lru_cache(maxsize=1)
 def _external_names(path: Path, stamp: object) -> set[str]:
-    """Remembered, because this reads the whole file and a compile asks twice."""
-    model, names = files.mapped(path), set()
-    for entry in _EXTERNAL_FILE.finditer(model):
-        length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(entry[1]))
-        names.add(os.fsdecode(bytes(model[entry.end() : entry.end() + length])))
+    """Remembered, because a compile asks twice."""
+    names = set()
+    with contextlib.suppress(*wire.MALFORMED):  # The importer will say so.
+        for part in wire.without(files.mapped(path), wire.PATH_TO_WEIGHTS):
+            for entry in _EXTERNAL_FILE.finditer(part):
+                length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(entry[1]))
+                names.add(os.fsdecode(bytes(part[entry.end() : entry.end() + length])))
     return names
 
 

@@ -14,7 +14,7 @@ from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
 from anyshape.schedule.fused_products import with_fused_products
 from anyshape.schedule.nests import as_transposition, as_turned_tile, merged, vectorized
-from anyshape.schedule.packing import Packing
+from anyshape.schedule.packing import Narrowing, Storing, looks_up_rows
 from anyshape.schedule.prefetching import with_prefetches
 from anyshape.schedule.products import factors_of, plan_product
 from anyshape.schedule.steps import Machine, Nest, Product, Step
@@ -44,7 +44,7 @@ class Kernel:
     scratch: dict[Buffer, Scratch] = field(default_factory=dict)
     scratch_widths: list[Size] = field(default_factory=list)
     """The bytes per row of each part of the scratch. Tensors that are never live together share one."""
-    packed: dict[Buffer, tuple[Buffer, Packing]] = field(default_factory=dict)
+    packed: dict[Buffer, tuple[Buffer, Storing]] = field(default_factory=dict)
     """For each buffer of packed weights, the constant that it is made from, and how."""
 
 
@@ -195,14 +195,18 @@ class _Planner:
             steps = list(zip(node.indices, self.strides.get(node.source, node.source.strides), strict=True))
             offset = sum(index * step for index, step in steps if not isinstance(index, Node))
             varying = [compute(arith.MulI, index, as_node(step)) for index, step in steps if isinstance(index, Node)]
+            if looks_up_rows(node) and self.narrowed.get(node.source, node.type) is not node.type:
+                table = self._pack(node.source, Narrowing)
+                return compute(arith.ExtF, Load(table.element, table, (offset, *varying)), type=node.type)
             return Load(node.type, self.homes.get(node.source, node.source), (offset, *varying))
 
         return transform(formulas, flat)
 
-    def _pack(self, constant: Buffer, packing: Callable[[Type], Packing]) -> Buffer:
+    def _pack(self, constant: Buffer, packing: Callable[[Type], Storing]) -> Buffer:
         element = self.narrowed[constant]
-        packed = Buffer(-1 - len(self.kernel.packed), element, "constant")
-        self.kernel.packed[packed] = constant, packing(element)
+        origin, known = (constant, packing(element)), self.kernel.packed
+        packed = next((held for held in known if known[held] == origin), Buffer(-1 - len(known), element, "constant"))
+        known[packed] = origin
         return packed
 
     def _place_scratch(self) -> None:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from anyshape.formulas.indices import loops_in
+from anyshape.formulas.nodes import Load, Node
 from anyshape.ir import types
 from anyshape.ir.elements import dtype_of
 from anyshape.ir.types import Type
@@ -32,6 +34,23 @@ def narrowest_type(weights: Array, element: Type, has_f16: bool) -> Type:
         )
 
 
+def looks_up_rows(load: Load) -> bool:
+    """Whether it reads runs of a table at places that come from data, as for an embedding."""
+    return bool(load.children) and not isinstance(load.indices[-1], Node) and bool(loops_in(load.indices[-1]))
+
+
+class Narrowing(NamedTuple):
+    """How to store a constant in its own order, but in another type."""
+
+    element: Type
+
+    def shape_for(self, constant: Array) -> tuple[int, ...]:
+        return constant.shape
+
+    def write(self, constant: Array, destination: Array) -> None:
+        destination[...] = _ready_for(self.element, constant)
+
+
 class Walk(NamedTuple):
     """One loop over a constant: how long it is, and how far it moves on each axis."""
 
@@ -54,8 +73,7 @@ class Packing(NamedTuple):
     width: int
     element: Type
 
-    @property
-    def shape(self) -> tuple[int, ...]:
+    def shape_for(self, constant: Array) -> tuple[int, ...]:
         outer, columns, depth = (
             prod(walk.extent for walk in walks) for walks in (self.outer, self.columns, self.depth)
         )
@@ -69,8 +87,7 @@ class Packing(NamedTuple):
         strides = [int(np.dot(walk.steps, constant.strides)) for walk in walks]
         corner = constant[tuple(slice(start, None) for start in self.start)]
         source = np.lib.stride_tricks.as_strided(corner, [walk.extent for walk in walks], strides, writeable=False)
-        if self.element is types.bf16:  # The upper halves as they are: rounding to bf16 would take ten times as long.
-            source = source[..., None].view(np.uint16)[..., 1]
+        source = _ready_for(self.element, source)
         depth_shape = source.shape[len(walks) - len(self.depth) :]
         for matrix, panels in zip(source.reshape(len(destination), -1, *depth_shape), destination):
             for number, panel in enumerate(panels):
@@ -83,6 +100,14 @@ class Packing(NamedTuple):
                     )
                     panel[:, : len(columns)] = runs.reshape(len(columns), -1, self.group).swapaxes(0, 1)
 
-    @property
-    def dtype(self) -> np.dtype[np.generic]:
-        return np.dtype(np.uint16) if self.element is types.bf16 else dtype_of(self.element)
+
+Storing = Packing | Narrowing
+
+
+def stored_dtype(element: Type) -> np.dtype[np.generic]:
+    return np.dtype(np.uint16) if element is types.bf16 else dtype_of(element)
+
+
+def _ready_for(element: Type, weights: Array) -> Array:
+    """For bf16, the upper halves as they are: rounding would take ten times as long."""
+    return weights[..., None].view(np.uint16)[..., 1] if element is types.bf16 else weights

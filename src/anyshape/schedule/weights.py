@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from anyshape.ir.elements import DenseElements, dtype_of
-from anyshape.schedule.packing import Packing
+from anyshape.schedule.packing import Storing, stored_dtype
 
 if TYPE_CHECKING:
     from anyshape.ir.elements import Array
@@ -24,9 +24,9 @@ class Weights:
 
     def __init__(self) -> None:
         self.size = 0
-        self._offsets: dict[tuple[DenseElements, Packing | None], int] = {}
+        self._offsets: dict[tuple[DenseElements, Storing | None], int] = {}
 
-    def offset(self, constant: DenseElements, packing: Packing | None = None) -> int:
+    def offset(self, constant: DenseElements, packing: Storing | None = None) -> int:
         """Where `constant` is: packed, or else row-major. A splat is one element."""
         if (constant, packing) not in self._offsets:
             self._offsets[constant, packing] = self.size
@@ -39,7 +39,7 @@ class Weights:
         return [partial(_write, blob, offset, *entry) for entry, offset in self._offsets.items()]
 
 
-def _write(blob: memoryview, offset: int, constant: DenseElements, packing: Packing | None) -> None:
+def _write(blob: memoryview, offset: int, constant: DenseElements, packing: Storing | None) -> None:
     shape, dtype = _form(constant, packing)
     destination: Array = np.frombuffer(blob, dtype, prod(shape), offset).reshape(shape)
     if packing:
@@ -58,7 +58,7 @@ def _release_pages(array: Array) -> None:
         pages.madvise(mmap.MADV_DONTNEED)
 
 
-def _form(constant: DenseElements, packing: Packing | None) -> tuple[tuple[int, ...], np.dtype[np.generic]]:
+def _form(constant: DenseElements, packing: Storing | None) -> tuple[tuple[int, ...], np.dtype[np.generic]]:
     if packing:
-        return packing.shape, packing.dtype
+        return packing.shape_for(constant.array), stored_dtype(packing.element)
     return () if constant.is_splat else constant.array.shape, dtype_of(constant.type.element)

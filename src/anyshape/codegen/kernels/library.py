@@ -15,7 +15,7 @@ from anyshape.ir import Value
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import Type
 from anyshape.schedule.kernels import Kernel, plan_kernel
-from anyshape.schedule.packing import Packing, narrowest_type
+from anyshape.schedule.packing import Storing, looks_up_rows, narrowest_type
 from anyshape.schedule.products import factors_of
 from anyshape.schedule.renaming import Renaming
 from anyshape.schedule.steps import Machine
@@ -27,7 +27,7 @@ class Launch(NamedTuple):
 
     function: llvm.Function
     kernel: Kernel
-    tensors: Sequence[tuple[Source, Packing | None]]
+    tensors: Sequence[tuple[Source, Storing | None]]
     sizes: Mapping[Atom, Symbol]
     """Each with the name that the kernel has for it."""
     scalars: Sequence[Value]
@@ -61,7 +61,10 @@ class Kernels:
         names = Renaming(self._loops, numbered)
         renamed = [Link(_renamed(link.stage, names), tuple(map(names.buffer, link.results))) for link in links]
         rights = [factors[1].source for link in links if (factors := factors_of(link.stage))]
-        narrowed = {names.buffers[right]: self._packed_type(right) for right in rights if is_constant(right)}
+        tables = [load.source for link in links for load in link.stage.loads if looks_up_rows(load)]
+        narrowed = {
+            names.buffers[source]: self._packed_type(source) for source in rights + tables if is_constant(source)
+        }
         forms = [(link.stage.parallel, link.stage.reduced, link.stage.formulas, link.results) for link in renamed]
         key = *forms, *narrowed.items()
         if key not in self._launchers:
