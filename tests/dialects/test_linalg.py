@@ -186,3 +186,15 @@ def test_named_ops_mean_what_they_do_in_mlir():
     for (text, module), expected in zip(modules.items(), theirs.stdout.split("// -----"), strict=True):
         apply_rules(module, GENERALIZE_NAMED)
         assert str(module) == str(parse(expected)), text
+
+
+def test_a_body_does_not_excuse_a_name_that_does_not_suit_the_types():
+    text = """func.func @f(%x: tensor<8xi32>) {
+      %0 = "linalg.tanh"(%x, %x) <{operandSegmentSizes = array<i32: 1, 1>}> ({
+      ^bb0(%a: i32, %b: i32):
+        linalg.yield %a : i32
+      }) : (tensor<8xi32>, tensor<8xi32>) -> tensor<8xi32>
+      return
+    }"""
+    with pytest.raises(CompileError, match="cannot compute tanh of i32"):
+        parse(text)

@@ -33,12 +33,20 @@ class Named(Structured):
         if self.regions[0].blocks and self.body.first:
             return
         self._verify_counts()
+        body = self._named_body()
+        self.regions[0].blocks.clear()
+        self.regions[0].append(body)
+
+    def _named_body(self) -> Block:
         body = Block(map(scalar_type, self.operands))
         builder = Builder(body, None, self.location)
         *inputs, current = body.arguments
         builder.create(Yield, values=[self.compute(Scalars(builder, self), inputs, current)])
-        self.regions[0].blocks.clear()
-        self.regions[0].append(body)
+        return body
+
+    def verify_regions(self) -> None:
+        super().verify_regions()
+        self._named_body()  # The generic form brings a body of its own, but the name must suit the types too.
 
     def _verify_counts(self) -> None:
         if (len(self.inputs), len(self.inits)) != (self.expected_inputs(), 1):
