@@ -57,10 +57,16 @@ def test_affine_division_by_a_symbol(kind):
             program(MATRIX, divisor, PAIR)
 
 
-def test_affine_division_by_a_constant_zero():
-    body = "%r = affine.apply affine_map<(d0)[s0] -> (d0 floordiv s0)>(%i)[%zero]"
-    with pytest.raises(RunError, match="division"):
-        compiled(counting(body, "%zero = arith.constant 0 : index"))(MATRIX, 0, PAIR)
+@pytest.mark.parametrize("kind", ["floordiv", "ceildiv", "mod"])
+@pytest.mark.parametrize("operands", [("d0", "s0"), ("d0", "0"), ("5", "0"), ("5", "s0")])
+def test_affine_division_by_a_constant_zero(kind, operands):
+    apply = f"affine.apply affine_map<(d0)[s0] -> ({f' {kind} '.join(operands)})>"
+    zero = "%zero = arith.constant 0 : index"
+    in_kernel = counting(f"%r = {apply}(%i)[%zero]", zero)
+    on_host = counting("%r = arith.addi %i, %q : index", f"{zero}\n%q = {apply}(%n)[%zero]")
+    for text in (in_kernel, on_host):
+        with pytest.raises(RunError, match="division"):
+            compiled(text)(MATRIX, 0, PAIR)
 
 
 @pytest.mark.parametrize("kind", ["divsi", "divui"])

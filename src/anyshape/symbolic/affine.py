@@ -130,7 +130,9 @@ class AffineBinary(AffineExpr):
     rhs: AffineExpr
 
     def evaluate(self, dims: Sequence[Number], symbols: Sequence[Number] = ()) -> Number | int:
-        value: Number = _OPERATORS[self.operator](self.lhs.evaluate(dims, symbols), self.rhs.evaluate(dims, symbols))
+        lhs, rhs = self.lhs.evaluate(dims, symbols), self.rhs.evaluate(dims, symbols)
+        is_undefined = self.operator not in ("+", "*") and isinstance(rhs, int) and rhs == 0  # `divisors` tells.
+        value: Number = _OPERATORS[self.operator](lhs, 1 if is_undefined else rhs)
         return value
 
     @cached_property
