@@ -1,5 +1,7 @@
 """Small programs on paths that ordinary models do not take."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from differential import CPUS, check, compiled
@@ -209,3 +211,27 @@ def test_a_multiply_add_rounds_alike_wherever_it_lies(cpu):
     }"""
     x = np.full((65, 65), 0.1, np.float32)
     assert np.unique(anyshape.compile(parse(text), cpu=cpu)(x, x * x, x)).size == 1
+
+
+@pytest.mark.parametrize(("columns", "fails"), [(0, False), (2, True)])
+def test_a_product_without_results_checks_no_index(columns, fails):
+    text = f"""
+    !T = tensor<3x{columns}xf32>
+    func.func @main(%x: tensor<?x3x4xf32>, %y: tensor<4x{columns}xf32>, %z: !T) -> !T {{
+      %zero = arith.constant 0 : index
+      %0 = linalg.generic {{
+          indexing_maps = [affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>],
+          iterator_types = ["parallel", "parallel", "reduction"]}} ins(%y : tensor<4x{columns}xf32>) outs(%z : !T) {{
+      ^bb0(%b: f32, %sum: f32):
+        %m = linalg.index 0 : index
+        %k = linalg.index 2 : index
+        %a = tensor.extract %x[%zero, %m, %k] : tensor<?x3x4xf32>
+        %p = arith.mulf %a, %b : f32
+        %s = arith.addf %sum, %p : f32
+        linalg.yield %s : f32
+      }} -> !T
+      return %0 : !T
+    }}"""
+    arguments = [np.ones(shape, np.float32) for shape in [(0, 3, 4), (4, columns), (3, columns)]]
+    with pytest.raises(RunError, match="out of range") if fails else nullcontext():
+        assert compiled(text)(*arguments).shape == (3, 0)

@@ -13,7 +13,7 @@ from anyshape.dialects.functions import Function
 from anyshape.dispatch.folding import fold_constant
 from anyshape.dispatch.inlining import Draft, Inlining
 from anyshape.dispatch.layout import is_read_across, preferred_order
-from anyshape.dispatch.reductions import accumulating_in_f32, partial_reduction, without_reduction
+from anyshape.dispatch.reductions import accumulating_in_f32, partial_reduction, without_reduction, without_terms
 from anyshape.dispatch.remarks import Remarks
 from anyshape.dispatch.winograd import as_convolution, write_convolution
 from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
@@ -134,6 +134,8 @@ class _Fusion:
 
         The results' axes come in `order`, unless that would slow a reduction down.
         """
+        if any(loop.extent == 0 for loop in stage.loops):
+            stage = without_terms(stage)
         if stage.inits and not stage.reduced:
             stage = without_reduction(stage)
         if wide := accumulating_in_f32(stage):

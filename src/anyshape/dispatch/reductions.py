@@ -22,6 +22,11 @@ def without_reduction(stage: Stage) -> Stage:
     return replace(stage, values=transform(stage.values, lambda node: first.get(node, node)), inits=())
 
 
+def without_terms(stage: Stage) -> Stage:
+    """For loops that have no points. No part of their formula may be computed ahead, since its checks could fail."""
+    return replace(stage, reduced=(), values=stage.inits, inits=()) if stage.reduced else stage
+
+
 def accumulating_in_f32(stage: Stage) -> Stage | None:
     """If it has sums or products of f16 or bf16 terms, `stage` with f32 results for those."""
     values, inits = list(stage.values), list(stage.inits)
