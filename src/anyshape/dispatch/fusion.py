@@ -16,6 +16,7 @@ from anyshape.dispatch.layout import is_read_across, preferred_order
 from anyshape.dispatch.reductions import accumulating_in_f32, partial_reduction, without_reduction, without_terms
 from anyshape.dispatch.remarks import Remarks
 from anyshape.dispatch.winograd import as_convolution, write_convolution
+from anyshape.errors import Location
 from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
 from anyshape.formulas.lifting import VIEWS, Lifter, is_liftable
 from anyshape.formulas.nodes import (
@@ -101,9 +102,7 @@ class _Fusion:
         elements = self._store(stage, order)
         for result, element in zip(draft.results, elements):
             if result in gathered and not (isinstance(element, Load) and set(element.indices) == set(stage.parallel)):
-                copy = replace(stage, values=(element,), reduced=(), inits=())
-                copy = replace(copy, parallel=preferred_order(copy))
-                element = Load(element.type, self._raise(copy)[0], copy.parallel)
+                element = self._computed_ahead(element, stage.parallel, stage.location)
             self.readers[result] = _reader(element, stage.parallel, draft.splits)
             if result in needed:
                 self.wholes[result] = self._whole(result, replace(stage, values=(element,), reduced=(), inits=()))
@@ -195,9 +194,13 @@ class _Fusion:
             stored = self._store(Stage(loops, (), cast, (), stage.location))
             return at(stored, dict(zip(loops, window.sizes)))[0]
         loops = tuple([loop for loop in stage.loops if loop in loops_of(factor)])
-        copy = Stage(loops, (), (factor,), (), stage.location)
-        copy = replace(copy, parallel=preferred_order(copy))
-        return Load(factor.type, self._raise(copy)[0], copy.parallel)
+        return self._computed_ahead(factor, loops, stage.location)
+
+    def _computed_ahead(self, formula: Node, loops: tuple[Loop, ...], location: Location) -> Load:
+        """Store `formula` in the order of its own input, and return the plain load that reads it back."""
+        stage = Stage(loops, (), (formula,), (), location)
+        stage = replace(stage, parallel=preferred_order(stage))
+        return Load(formula.type, self._raise(stage)[0], stage.parallel)
 
 
 def _reader(element: Node, loops: Sequence[Loop], splits: Sequence[Sequence[Size]]) -> _Reader:

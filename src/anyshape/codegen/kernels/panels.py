@@ -118,9 +118,9 @@ def _copy_panel(point: Point, step: Product, span: Span, block: Block, copy: Val
 
 
 def turned_panel(point: Point, step: Product, span: Span, block: Block, is_wanted: Value) -> Value:
-    """A copy of the block with one column after another."""
+    """A copy of the block with one column after another. It has at most a quarter of a panel's columns."""
     f, inner, scalar = point.f, step.reduced[-1], elements.register_type(step.element)
-    copy = f.stack(BLOCK_BYTES, CACHE_LINE)
+    copy = f.stack(BLOCK_BYTES // 4, CACHE_LINE)
     with f.when(is_wanted), f.loop(*span) as column, f.loop(0, block.depth) as k:
         here = at_segment(point, step, block, block.segment).at({step.columns[-1]: column, inner: block.start + k})
         llvm.store(copy.at((column - span.start) * block.depth + k, scalar), here.value(step.right))
