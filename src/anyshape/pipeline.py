@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from anyshape.codegen import llvm
-from anyshape.codegen.artifact import Artifact, Fault, Machine, Signature, TensorSpec, allocate_weights
+from anyshape.codegen.artifact import Artifact, Fault, Machine, Signature, TensorSpec
 from anyshape.codegen.faults import Faults
 from anyshape.codegen.host.functions import Functions
 from anyshape.codegen.host.state import Probe, Program
 from anyshape.codegen.kernels.library import Kernels
 from anyshape.codegen.machine import compile_object
+from anyshape.codegen.room import Room
 from anyshape.codegen.target import Target
+from anyshape.dialects import arith
 from anyshape.dialects.builtin import Module
 from anyshape.dialects.reading import parse_file
 from anyshape.dispatch import scalar_loops
@@ -26,7 +28,7 @@ from anyshape.dispatch.legality import check_compilable
 from anyshape.dispatch.regions import form_dispatch_regions
 from anyshape.dispatch.remarks import Remarks
 from anyshape.ir.collector import collector_paused
-from anyshape.ir.elements import dtype_of
+from anyshape.ir.elements import DenseElements, dtype_of
 from anyshape.ir.verifier import verify
 from anyshape.rewrite.cse import cse
 from anyshape.rewrite.driver import apply_rules
@@ -95,7 +97,7 @@ class Compile:
     def __init__(self, source: object, shapes: Bounds | None, cpu: str | None, observe: Observer) -> None:
         self.source, self.bounds, self.observe = source, shapes, observe
         self.native, self.faults, self.weights = llvm.Module(Target.named(cpu or "host")), Faults(), Weights()
-        self.probe = Probe()
+        self.probe, self.room = Probe(), Room()
         self.may_postpone = False
         self.remarks: Remarks | None = None
 
@@ -108,6 +110,7 @@ class Compile:
         described = resolve_shapes(module, self.bounds, may_postpone=self.may_postpone)
         yield "shapes", module
         self.observe("dispatch")
+        self.room = Room(op.value for op in module.find(arith.Constant) if isinstance(op.value, DenseElements))
         analyses = dispatch(module, self.remarks)
         yield "dispatch", module
         self.observe("llvm")
@@ -133,12 +136,14 @@ class Compile:
         with collector_paused():
             return next(outcome for phase, outcome in self.phases() if phase == last)
 
-    def blob(self, threads: Executor) -> memoryview:
-        blob = allocate_weights(self.weights.size)
+    def blob(self, threads: Executor, with_weights: Callable[[memoryview], object] = _ignore) -> memoryview:
+        blob = self.room.take(self.weights.size)
         list(threads.map(operator.call, self.weights.writes(blob)))
+        meanwhile = threads.submit(with_weights, blob)
         self.weights = Weights()
         forget()
         gc.collect(0)  # The IR is all cycles. This frees it, and with it the weights as they were read.
+        meanwhile.result()
         return blob
 
     def artifact(self, with_weights: Callable[[memoryview], object] = _ignore) -> Artifact:
@@ -146,7 +151,7 @@ class Compile:
         self.observe("machine code")
         with ThreadPoolExecutor(2) as threads:  # NumPy and LLVM both work without the GIL.
             code, target = threads.submit(compile_object, self.native), self.native.target
-            with_weights(blob := self.blob(threads))
+            blob = self.blob(threads, with_weights)
         machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
         return Artifact(code.result(), blob, self.signatures, self.faults.table, machine)
 

@@ -57,13 +57,13 @@ def fetch(key: str) -> Artifact | None:
     return None
 
 
-def store(key: str, artifact: Artifact) -> None:
-    digest = store_weights(artifact.weights)
+def store(key: str, artifact: Artifact, digest: bytes | None = None) -> None:
+    """`digest` is what `store_weights` gave, if that was called ahead."""
+    digest = digest or store_weights(artifact.weights)
     _write(f"{key}.anyshape", files.encode(artifact._replace(weights=memoryview(digest))))
 
 
 def store_weights(weights: memoryview) -> bytes:
-    """Gives their digest. Calling this ahead of `store` takes most of the work out of that."""
     digest = files.digest([weights])
     with contextlib.suppress(*_TROUBLES):
         if not _used(folder() / (name := f"{digest.hex()}.weights")).exists():

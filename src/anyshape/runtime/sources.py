@@ -24,12 +24,8 @@ Build = Callable[[Callable[[memoryview], object]], Artifact]
 def build_file_once(path: str, options: object, build: Build) -> Artifact:
     """What `build` makes of the model at `path`, from the cache if the model and its external data are unchanged."""
     key, stamps = _identify(Path(path), options)
-    if key and (artifact := cache.fetch(key)):
-        return _moved(artifact, _ANY_PATH, path)
-    artifact = build(cache.store_weights)
-    if key and all(_stamp(file) == stamp for file, stamp in stamps.items()):
-        cache.store(key, _moved(artifact, path, _ANY_PATH))
-    return artifact
+    artifact = _build_once(key, lambda with_weights: _moved(build(with_weights), path, _ANY_PATH), stamps)
+    return _moved(artifact, _ANY_PATH, path)
 
 
 def build_proto_once(model: Any, options: object, build: Build) -> Artifact:
@@ -38,11 +34,18 @@ def build_proto_once(model: Any, options: object, build: Build) -> Artifact:
         key = cache.key_of(files.digest([model.SerializeToString()]), options)
     except Exception:  # Over 2 GB, for which each protobuf release has an exception of its own.
         key = None
-    if key and (artifact := cache.fetch(key)):
+    return _build_once(key, build, {})
+
+
+def _build_once(key: str | None, build: Build, stamps: dict[Path, object]) -> Artifact:
+    if key is None:
+        return build(lambda weights: None)
+    if artifact := cache.fetch(key):
         return artifact
-    artifact = build(cache.store_weights)
-    if key:
-        cache.store(key, artifact)
+    digests = []
+    artifact = build(lambda weights: digests.append(cache.store_weights(weights)))
+    if all(_stamp(file) == stamp for file, stamp in stamps.items()):
+        cache.store(key, artifact, *digests)
     return artifact
 
 

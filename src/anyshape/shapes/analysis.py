@@ -56,7 +56,7 @@ class Shapes:
             shape = self._shapes[tensor]
         if tensor.ranked.is_static:
             return shape
-        shape, symbols = tuple(map(self.facts.simplify, shape)), self.abbreviations.symbols
+        shape, symbols = self.facts.simplify_all(shape), self.abbreviations.symbols
         return tuple(map(symbols.get, shape, shape)) if symbols else shape
 
     def size(self, scalar: Mixed) -> Size:

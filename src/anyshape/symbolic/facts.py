@@ -82,7 +82,7 @@ class Facts:
         """What nodes simplified to and when. It stays true, and stays simplest until a symbol in it changes."""
         self._behind: dict[Symbol, frozenset[Symbol]] = {}
         """The symbols in the ends that a symbol is confined to."""
-        self._simplified: dict[Node, Any] = {}
+        self._simplified: dict[Node | tuple[Size, ...], Any] = {}
         self._intervals: dict[Expr, Interval] = {}
         self._cases_open = 0
 
@@ -139,6 +139,14 @@ class Facts:
                 result = self._simplify_afresh(node)
                 self._journal.set(self._earlier, node, (result, self._clock))
             cache[node] = result
+        return result
+
+    def simplify_all(self, sizes: tuple[Size, ...]) -> tuple[Size, ...]:
+        """Remembered whole, because a model has thousands of tensors but few shapes."""
+        cache = self._simplified
+        result: tuple[Size, ...] | None = cache.get(sizes)
+        if result is None:
+            result = cache[sizes] = tuple(map(self.simplify, sizes))
         return result
 
     def _simplify_afresh(self, node: Expr | Predicate) -> Size | Condition:

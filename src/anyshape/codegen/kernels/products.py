@@ -11,7 +11,7 @@ for panel of columns:
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from anyshape.codegen import elements, llvm
 from anyshape.codegen.faults import Scalar
@@ -97,9 +97,9 @@ class _Emitter:
             llvm.store(self.offsets.at(k, I64), panels.at_segment(point, step, block, block.segment + k).size(offset))
 
     def _multiply(self, point: Point, number: Value, span: Span, block: Block) -> None:
-        f, step, groups = self.f, self.step, self.groups
-        is_narrow = dots.has_few_columns(point, step)
-        takes_dots = is_narrow | dots.has_few_rows(point, step)
+        f, step, groups, width = self.f, self.step, self.groups, span.stop - span.start
+        is_narrow, is_flat = dots.has_few_columns(point, step), dots.has_few_rows(point, step)
+        takes_dots = is_narrow | is_flat
         if step.is_packed:
             panel = panels.packed_panel(point, step, number, block)
         else:
@@ -113,31 +113,27 @@ class _Emitter:
             sums = self.sums + is_alone.select(0, first) * self.row_bytes
             with f.when(~takes_dots):
                 self._call_register_tile(point, span, block, panel, group, rows, sums)
-            if takes_dots.constant != 0:
-                with f.otherwise():
-                    self._add_dot_products(point, span, block, rows, sums, columns)
+            if columns is not None:
+                with f.when(is_narrow), self._each_row(block, rows, sums) as (row_sums, left):
+                    dots.add_few_dot_products(row_sums, left, columns, width, block.depth, self.scalar)
+            if is_flat.constant != 0:
+                with f.when(is_flat & ~is_narrow), self._each_row(block, rows, sums) as (row_sums, left):
+                    right = panels.at_segment(point, step, block, block.segment).address(step.right)
+                    across = point.size(step_of(step.right, self.column) * self.scalar.bytes)
+                    dots.add_dot_products(row_sums, left, right, across, width, block.depth, self.scalar)
             with f.when(block.is_last):
                 self._finish(point, span, rows, sums.at(panel.lead, self.scalar))
 
-    def _add_dot_products(
-        self, point: Point, span: Span, block: Block, rows: Span, sums: Value, columns: Value | None
-    ) -> None:
-        """`columns` is a copy of the right factor's, if they may be few."""
-        f, step, vector, width = self.f, self.step, self.scalar.vector(self.step.width), span.stop - span.start
+    @contextmanager
+    def _each_row(self, block: Block, rows: Span, sums: Value) -> Iterator[tuple[Value, Value]]:
+        """Where a row's sums are, and its part of the left factor, unless the block is empty."""
+        f, vector = self.f, self.scalar.vector(self.step.width)
         with f.loop(*rows) as row:
             row_sums = sums + (row - rows.start) * self.row_bytes
             with f.when(block.is_first):
                 llvm.store(row_sums, f.constant(empty_sum(vector), vector))
             with f.when(block.depth > 0):
-                left = llvm.load(self.rows.at(row, PTR), PTR) + llvm.load(self.offsets, I64)
-                if columns is not None:
-                    with f.when(dots.has_few_columns(point, step)):
-                        dots.add_few_dot_products(row_sums, left, columns, width, block.depth, self.scalar)
-                if dots.has_few_rows(point, step).constant != 0:
-                    with nullcontext() if columns is None else f.otherwise():
-                        right = panels.at_segment(point, step, block, block.segment).address(step.right)
-                        across = point.size(step_of(step.right, self.column) * self.scalar.bytes)
-                        dots.add_dot_products(row_sums, left, right, across, width, block.depth, self.scalar)
+                yield row_sums, llvm.load(self.rows.at(row, PTR), PTR) + llvm.load(self.offsets, I64)
 
     def _call_register_tile(
         self, point: Point, span: Span, block: Block, panel: Panel, group: Value, rows: Span, sums: Value
