@@ -94,6 +94,8 @@ CASES = [
     case("y = Compress<axis=1>(x, c)", x=IMAGE, c=[True, False, True]),
     case("y, i = TopK<axis=0>(x, k)", x=codes(33, 2) // 32, k=ints(20)),
     *(case("y, i = TopK<largest=0>(x, k)", x=np.round(floats(3, 40)), k=ints(k)) for k in (1, 7, 40)),
+    *(case("y, i = TopK(x, k)", x=codes(2, n, dtype="int32"), k=ints(k)) for n in (15, 160, 203) for k in (1, 3)),
+    case("y, i = TopK(x, k)", x=np.stack([np.arange(64), np.zeros(64), -np.arange(64)]), k=ints(17)),
     case("k = Constant<value_int=3>()\ny = CumSum(x, k)", x=IMAGE),
     case("y, i, j, n = Unique<axis=0, sorted=0>(x)", x=codes(12, 2) // 128),
     case("y = NonMaxSuppression(b, s, n, t)", b=BOXES, s=floats(2, 2, 12), n=ints(4), t=f32(0.2)),

@@ -4,16 +4,20 @@ from collections.abc import Callable
 
 from anyshape.ir import types
 from anyshape.ir.numbers import width_of
-from anyshape.onnx.arrays.control import repeat, repeat_while
-from anyshape.onnx.arrays.loops import tabulate
-from anyshape.onnx.arrays.scalars import Scalar, is_float, is_nan, limits, scalar, smaller, where
+from anyshape.onnx.arrays.control import repeat, repeat_while, stacked
+from anyshape.onnx.arrays.loops import accumulate, dims, same, tabulate
+from anyshape.onnx.arrays.scalars import Scalar, is_float, is_nan, larger, limits, scalar, smaller, where
 from anyshape.onnx.arrays.sizes import computed, new_size
 from anyshape.onnx.arrays.tensors import Tensor, filled
-from anyshape.onnx.arrays.views import narrow
+from anyshape.onnx.arrays.views import narrow, pad
 from anyshape.symbolic.sizes import Size
 
 Order = Callable[[Scalar, Scalar], Scalar]
 """Whether the item at one position comes strictly before that at another."""
+Search = Callable[[Scalar, Scalar], tuple[Scalar, Scalar]]
+"""From a position on, the next range that may hold an item which precedes a given earlier one."""
+
+_BLOCK = 16
 
 
 def sort_key(x: Scalar) -> Scalar:
@@ -70,14 +74,36 @@ class Heap:
         return repeat_while(lambda node, _: 2 * node + 1 < count, sink, start, heap)[1]
 
 
-def first_in_order(count: Size, wanted: Size, precedes: Order) -> Tensor:
+def least_in_each_row(keys: Tensor, wanted: Size) -> Tensor:
+    """The positions of the `wanted` least integers of each row. Few blocks have any, and vectors find those."""
+    (rows, count), (row, block, within) = keys.shape, dims(3)
+    blocks = count // _BLOCK
+    least = accumulate([rows, blocks], [_BLOCK], same, keys[row, block * _BLOCK + within], combine=smaller)
+    least = pad(least, [0, 0], [0, 1], 0)  # What is left over is always searched.
+
+    def ranked(row: Scalar) -> Tensor:
+        def promising(start: Scalar, worst: Scalar) -> tuple[Scalar, Scalar]:
+            limit = keys.at(row, worst)
+            (found,) = repeat_while(
+                lambda k: (k < computed(blocks)) & (least.at(row, k) >= limit), lambda k: (k + 1,), start // _BLOCK
+            )
+            return larger(start, found * _BLOCK), (found + 1) * _BLOCK
+
+        return first_in_order(count, wanted, by_key(lambda i: keys.at(row, i)), promising)
+
+    return stacked([rows, wanted], types.i64, ranked)
+
+
+def first_in_order(count: Size, wanted: Size, precedes: Order, promising: Search | None = None) -> Tensor:
     """The first `wanted` of the positions below `count`. A heap has the best so far, with the last of them on top."""
     kept, full = Heap(wanted, lambda i, j: precedes(j, i)), computed(wanted)
     end = where(full > 0, computed(count), 0)
 
     def take_next_better(start: Scalar, heap: Tensor) -> tuple[Scalar, Tensor]:
         worst = heap.at(0).to(types.index)
-        (i,) = repeat_while(lambda i: (i < end - 1) & ~precedes(i, worst), lambda i: (i + 1,), start)
+        first, stop = promising(start, worst) if promising else (start, end)
+        last = smaller(stop, end) - 1
+        (i,) = repeat_while(lambda i: (i < last) & ~precedes(i, worst), lambda i: (i + 1,), smaller(first, last))
         return i + 1, kept.with_top(heap, where(precedes(i, worst), i, worst), full)
 
     def move_to_end(popped: Scalar, heap: Tensor) -> tuple[Tensor]:

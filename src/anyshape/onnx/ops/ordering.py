@@ -2,12 +2,12 @@
 
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import elementwise
-from anyshape.onnx.arrays.control import for_each, repeat, repeat_while, stacked
+from anyshape.onnx.arrays.control import for_each, repeat, repeat_while
 from anyshape.onnx.arrays.folding import size_of
 from anyshape.onnx.arrays.loops import move_axis, take
 from anyshape.onnx.arrays.scalars import Scalar, larger, scalar, smaller, where
 from anyshape.onnx.arrays.sizes import computed, new_size, require
-from anyshape.onnx.arrays.sorting import Heap, by_key, first_in_order, positions_where, sort_key
+from anyshape.onnx.arrays.sorting import Heap, by_key, first_in_order, least_in_each_row, positions_where, sort_key
 from anyshape.onnx.arrays.tensors import Tensor, count_of, filled, replaced, sizes_tensor
 from anyshape.onnx.arrays.views import concat, flatten, narrow, reshape, with_shape
 from anyshape.onnx.ops.gathers import gather_elements
@@ -21,12 +21,8 @@ def top_k(x: Tensor, k: Tensor | int, *, axis: int, largest: int = 1) -> tuple[T
     axis, wanted = x.axis(axis), size_of(k)
     length, others = x.shape[axis], replaced(x.shape, axis)
     require(all_of(at_most(0, wanted), at_most(wanted, length)), "k to be within the size of its axis", wanted, length)
-    rows = reshape(move_axis(elementwise(sort_key, x), axis, x.rank - 1), [count_of(others), length])
-
-    def ranked(row: Scalar) -> Tensor:
-        return first_in_order(length, wanted, by_key(lambda i: rows.at(row, i), descending=bool(largest)))
-
-    found = stacked([rows.shape[0], wanted], types.i64, ranked)
+    keys = elementwise(lambda each: ~sort_key(each) if largest else sort_key(each), x)
+    found = least_in_each_row(reshape(move_axis(keys, axis, x.rank - 1), [count_of(others), length]), wanted)
     indices = move_axis(reshape(found, [*others, wanted]), x.rank - 1, axis)
     return gather_elements(x, indices, axis=axis), indices
 
