@@ -106,7 +106,11 @@ def test_a_product_of_any_proportions():
         y = MatMul(a, t)
         z = MatMul(y, b)
     }""")
-    sizes = [(m, k, n) for m in (1, 31) for k, n in [(128, 1), (1100, 4), (133, 5), (1, 128), (3, 600), (0, 2)]]
+    sizes = [
+        (m, k, n)
+        for m in (1, 31)
+        for k, n in [(128, 1), (2048, 4), (4100, 1), (1100, 4), (133, 5), (1, 128), (3, 600), (0, 2)]
+    ]
     calls = [[floats(m, k), floats(n, k)] for m, k, n in sizes]
     check_native(model, [(call, interpreted(model, *call)) for call in calls], [1e-5, 1e-5])
 

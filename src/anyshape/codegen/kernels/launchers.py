@@ -17,7 +17,7 @@ from anyshape.codegen.llvm import I32, I64, PTR, Function, Record, Struct, Value
 from anyshape.codegen.sizes import ceil_divide, checked_product, round_up
 from anyshape.formulas.nodes import Buffer, Outer, Source
 from anyshape.schedule.kernels import TILE_ROWS, Kernel
-from anyshape.schedule.steps import Machine, Nest, Product
+from anyshape.schedule.steps import Machine, Nest, Product, Step
 from anyshape.schedule.tiling import MOST_PRODUCT_ROWS, cycles, tiling
 from anyshape.symbolic.sizes import Symbol
 
@@ -85,7 +85,10 @@ class Launcher:
         threads = _worth(total, point.worker.threads())
         plan = _PLAN.on_stack(f)
         plan["arguments"], plan["scratch"], plan["step"], plan["parts"] = f.arguments[1], 0, _EVERY_STEP, 1
-        with f.when((threads > 1) & batches.eq(1) & (rows <= self._few_rows(point, threads))):
+        # What one thread has computed is in its cache, so it does well to go on alone with a lesser step.
+        divisible = sum((amount for step, amount in zip(kernel.steps, work) if _divides_a_row(step)), f.value(0))
+        is_shared = (rows <= self._few_rows(point, threads)) & (divisible * 2 >= total)
+        with f.when((threads > 1) & batches.eq(1) & is_shared):
             self._share_each_step(point, plan, rows, work)
             f.return_(abi.OK)
         tiles = self._cut_into_tiles(point, plan, threads, total)
@@ -183,6 +186,10 @@ class Launcher:
             pointers[buffer] = start + (offsets[part] - first_row * point.size(row_step))
         point.pointers, point.symbols = pointers, {**point.symbols, TILE_ROWS: plan["tile_rows"]}
         return point
+
+
+def _divides_a_row(step: Step) -> bool:
+    return isinstance(step, Product) or (isinstance(step, Nest) and shares_columns(step))
 
 
 def _worth(work: Value, threads: Value) -> Value:

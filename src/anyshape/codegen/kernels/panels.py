@@ -15,6 +15,8 @@ from anyshape.symbolic.sizes import Size
 
 BLOCK_BYTES = 128 << 10
 """Of one block of a panel, which every group of rows reads from L2."""
+LONGEST_TURNED = 2048
+"""The depth of a block of few columns. Each lane sums only a part of it, and long runs are read faster."""
 _NEAR_ROWS = 1024
 """Rows fewer bytes apart than this are as good as packed."""
 
@@ -118,9 +120,9 @@ def _copy_panel(point: Point, step: Product, span: Span, block: Block, copy: Val
 
 
 def turned_panel(point: Point, step: Product, span: Span, block: Block, is_wanted: Value) -> Value:
-    """A copy of the block with one column after another. It has at most a quarter of a panel's columns."""
+    """A copy of the block with one column after another. They are at most a quarter of a vector across."""
     f, inner, scalar = point.f, step.reduced[-1], elements.register_type(step.element)
-    copy = f.stack(BLOCK_BYTES // 4, CACHE_LINE)
+    copy = f.stack(LONGEST_TURNED * f.target.lanes(1) // 4, CACHE_LINE)
     with f.when(is_wanted), f.loop(*span) as column, f.loop(0, block.depth) as k:
         here = at_segment(point, step, block, block.segment).at({step.columns[-1]: column, inner: block.start + k})
         llvm.store(copy.at((column - span.start) * block.depth + k, scalar), here.value(step.right))

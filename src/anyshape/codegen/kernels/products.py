@@ -48,6 +48,7 @@ class _Emitter:
         self.lanes = f.target.lanes(self.scalar.bytes)
         self.row_bytes = step.width * self.scalar.bytes
         self.most_depth = min(BLOCK_BYTES // self.row_bytes, _LONGEST_SUM)
+        self.is_narrow = dots.has_few_columns(point, step)
         self.left_bytes = elements.memory_type(step.left.type).bytes
         self.height = tile.last - tile.first
         self.groups = ceil_divide(self.height, step.height)
@@ -81,7 +82,8 @@ class _Emitter:
         is_empty = size(points(self.step.reduced)).eq(0)
         segments = is_empty.select(1, size(points(self.step.reduced[:-1])))
         length = is_empty.select(0, size(panels.turns(self.step)))
-        most_depth = _even_step(llvm.maximum(length, 1), f.value(self.most_depth))
+        longest = self.is_narrow.select(panels.LONGEST_TURNED, self.most_depth)
+        most_depth = _even_step(llvm.maximum(length, 1), longest)
         most_segments = f.value(1)
         if self.step.is_packed and self.step.reduced[1:]:
             most_segments = _even_step(segments, f.value(self.most_depth).divide("udiv", most_depth))
@@ -98,7 +100,7 @@ class _Emitter:
 
     def _multiply(self, point: Point, number: Value, span: Span, block: Block) -> None:
         f, step, groups, width = self.f, self.step, self.groups, span.stop - span.start
-        is_narrow, is_flat = dots.has_few_columns(point, step), dots.has_few_rows(point, step)
+        is_narrow, is_flat = self.is_narrow, dots.has_few_rows(point, step)
         takes_dots = is_narrow | is_flat
         if step.is_packed:
             panel = panels.packed_panel(point, step, number, block)
