@@ -69,10 +69,11 @@ def as_transposition(nest: Nest) -> Transposition | None:
     source = next(
         (load for load in loads_in(nest.values) if loops_of(load) == set(nest.rows) and not load.children), None
     )
-    if source is None or nest.reduced or len(nest.targets) > 1:
+    if source is None or nest.reduced or nest.columns or len(nest.targets) > 1:
         return None
-    loops = [loop for side in (source, *nest.targets) for loop in nest.rows if coefficient(side.sizes[0], loop) == 1]
-    if len(set(loops)) != 2 or len(loops) != 2 or min(map(_typical, loops)) < _NARROWEST_TRANSPOSED:
+    sides = [[loop for loop in nest.rows if coefficient(side.sizes[0], loop) == 1] for side in (source, *nest.targets)]
+    loops = [loop for along in sides if len(along) == 1 for loop in along]
+    if len(set(loops)) != 2 or min(map(_typical, loops)) < _NARROWEST_TRANSPOSED:
         return None
     short, long = sorted(loops, key=lambda loop: loop.extent if isinstance(loop.extent, int) else inf)
     outer = [loop for loop in nest.rows if loop not in loops]
