@@ -235,3 +235,30 @@ def test_a_product_without_results_checks_no_index(columns, fails):
     arguments = [np.ones(shape, np.float32) for shape in [(0, 3, 4), (4, columns), (3, columns)]]
     with pytest.raises(RunError, match="out of range") if fails else nullcontext():
         assert compiled(text)(*arguments).shape == (3, 0)
+
+
+def test_a_read_along_two_loops_at_once_is_no_transposition():
+    text = """
+    func.func @main(%x: tensor<?x?x9xf32>, %y: tensor<?xf32>) -> tensor<?x?x9xf32> {
+      %0 = linalg.generic {iterator_types = ["parallel", "parallel", "parallel"], indexing_maps = [
+          affine_map<(i, j, k) -> (i + j)>, affine_map<(i, j, k) -> (i, j, k)>]}
+          ins(%y : tensor<?xf32>) outs(%x : tensor<?x?x9xf32>) {
+      ^bb0(%in: f32, %out: f32):
+        %sum = arith.addf %in, %out : f32
+        linalg.yield %sum : f32
+      } -> tensor<?x?x9xf32>
+      return %0 : tensor<?x?x9xf32>
+    }"""
+    check(text, [np.ones((5, 6, 9), np.float32), np.arange(10, dtype=np.float32)])
+
+
+def test_a_product_with_a_splat_is_no_product_of_few_features():
+    text = """
+    func.func @main(%y: tensor<5x3xf32>) -> tensor<5x3xf32> {
+      %left = arith.constant dense<[[1.0, 2.0], [3.0, 4.0], [5.0, 6.0], [7.0, 8.0], [9.0, 0.0]]> : tensor<5x2xf32>
+      %right = arith.constant dense<2.0> : tensor<2x3xf32>
+      %0 = linalg.matmul ins(%left, %right : tensor<5x2xf32>, tensor<2x3xf32>) outs(%y : tensor<5x3xf32>)
+          -> tensor<5x3xf32>
+      return %0 : tensor<5x3xf32>
+    }"""
+    check(text, [np.ones((5, 3), np.float32)])

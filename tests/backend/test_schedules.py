@@ -70,6 +70,49 @@ def test_channels_last_depthwise_convolution(channels, taps, stride):
     check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
 
 
+@pytest.mark.parametrize("channels", [32, 48])
+def test_a_group_norm_between_convolutions(channels):
+    model = model_of(f"""(float[n, {channels}, h, w] x) => (float[n, {channels}, h, w] y)
+        <int64[3] grouped = {{0, 8, -1}}, float[8] scale = {{1, 2, 3, 4, 5, 6, 7, 8}}> {{
+        mixed = Conv<pads = [1, 1, 1, 1]>(x, filters)
+        shape = Shape(mixed)
+        groups = Reshape(mixed, grouped)
+        normal = InstanceNormalization(groups, scale, scale)
+        image = Reshape(normal, shape)
+        y = Conv<pads = [1, 1, 1, 1]>(image, filters)
+    }}""")
+    model.graph.initializer.append(numpy_helper.from_array(floats(channels, channels, 3, 3), "filters"))
+    assert f"tensor<6x6x8x{channels // 8}x{channels}xf32>" in pipeline.lower(model, "dispatch")
+    inputs = [floats(n, channels, h, w) for n, h, w in [(1, 1, 1), (2, 9, 14)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
+
+
+@pytest.mark.parametrize(("channels", "features", "is_product"), [(16, 3, False), (16, 5, True), (17, 3, True)])
+def test_few_features_are_summed_along_the_channels(channels, features, is_product):
+    model = model_of(f"""(float[n, {channels}, h, w] x) => (float[n, {features}, ?, ?] y) {{
+        y = Conv<pads = [1, 1, 1, 1]>(x, filters)
+    }}""")
+    model.graph.initializer.append(numpy_helper.from_array(floats(features, channels, 4, 2), "filters"))
+    assert any(step.kind == "product" for step in steps_of(model)) == is_product
+    inputs = [floats(n, channels, h, w) for n, h, w in [(1, 4, 2), (0, 5, 5), (2, 19, 40)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
+
+
+def test_attention_over_the_pixels_of_an_image_is_one_chain():
+    model = model_of("""(float[n, h, w, 32] x) => (float[n, ?, 32] y) <int64[3] flat = {0, -1, 32}> {
+        active = Relu(x)
+        tokens = Reshape(active, flat)
+        keys = Transpose<perm = [0, 2, 1]>(tokens)
+        scores = MatMul(tokens, keys)
+        chances = Softmax(scores)
+        y = MatMul(chances, tokens)
+    }""")
+    (body, *_) = Study(model, None, lambda phase: None, is_timed=False).bodies()
+    assert any([step.kind for step in kind.description.steps].count("product") == 2 for kind in body.kinds)
+    inputs = [floats(n, h, w, 32) for n, h, w in [(1, 1, 1), (2, 9, 14)]]
+    check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
+
+
 def test_rows_that_merge_are_not_cut_at_a_short_loop():
     (step,) = steps_of(model_of("(float[n, 16] x) => (float[n, 16] y) { y = Exp(x) }"))
     assert not step.columns

@@ -6,6 +6,7 @@ from random_programs import EXAMPLES, ROUNDING, SMALL, WIDTHS, require, typed
 
 from program_steps.bodies import generic, loops, shuffled, worst
 from program_steps.products import contraction, sum_of_products
+from program_steps.views import collapse, concat, expanded, extract_slice, pad, runs_of_axes
 
 MANY_ROWS = [50, 97, 130, 257, 520, 1100]
 """Enough for several tiles, of which the last is partial."""
@@ -131,6 +132,20 @@ def normalization(w):
     x = w.some(1)
     require(x.element not in ("f16", "bf16"))
     return centered(w, x, reduced_axes(w, x))
+
+
+def regrouped(w):
+    """As around a group norm: axes are merged for a while, split again, given a value for each group, and padded."""
+    shape = [w.pick([w.size(), w.pick(SMALL)]) for _ in range(w.pick([1, 2, 3]))] + [w.pick(SMALL), w.pick(SMALL)]
+    x = w.operand(shape, w.pick(["f32", "f32", "i32"]), constant=0)
+    hidden = len(w.visible)
+    merged = collapse(w, x, groups := runs_of_axes(w, x))
+    merged = w.pick([centered, biased, activated])(w, merged, reduced_axes(w, merged))
+    x = biased(w, expanded(w, merged, groups, x.shape), [*w.pick([[], [0]]), len(shape) - 2])
+    for step in w.random.choices([pad, pad, concat, extract_slice], k=w.pick([0, 1, 1, 2])):
+        x = step(w, x)
+    del w.visible[hidden:]
+    return x
 
 
 def chain(w):

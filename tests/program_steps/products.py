@@ -97,14 +97,18 @@ def matmul(w):
 
 
 def image_convolution(w):
-    """3x3 over enough channels for Winograd's method."""
+    """3x3 over enough channels for Winograd's method, or for few features to take dot products."""
     extents = [0, 1, 2, 3, 4, 5, 8, 9, 13]
     height, width = (w.pick([w.pick(extents[1:]), tuple(w.random.sample(extents, EXAMPLES))]) for _ in range(2))
-    sizes = [w.pick([1, 2, w.size()]), height, width, w.pick([16, 17, 40]), 3, 3, w.pick([16, 19, 32])]
+    sizes = [w.pick([1, 2, w.size()]), height, width, w.pick([16, 17, 40, 2, 3]), 3, 3, w.pick([16, 19, 32])]
     image = [(sizes[0], "d0"), (w.derive("addi", height, 2), "d1 + d4"), (w.derive("addi", width, 2), "d2 + d5")]
-    image.insert(w.pick([1, 3]), (sizes[6], "d6"))
+    if w.chance(0.3):  # Channels in groups.
+        sizes[6:] = w.pick([(8, 2), (5, 4), (2, 16)])
+        image += [(sizes[6], "d6"), (sizes[7], "d7")]
+    else:
+        image.insert(w.pick([1, 3]), (sizes[6], "d6"))
     shape, indices = zip(*image)
-    order = shuffled(w, [3, 4, 5, 6])
+    order = shuffled(w, list(range(3, len(sizes))))
     factors = w.operand(shape, "f32", 0), w.operand([sizes[loop] for loop in order], "f32", 0.9)
     result = sum_of_products(w, factors, [indices, loops(order)], sizes, w.pick([[0, 1, 2, 3], [0, 3, 1, 2]]))
     return replace(result, error=ROUNDING["f32"])

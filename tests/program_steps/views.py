@@ -16,10 +16,16 @@ def transpose(w):
     return result
 
 
-def collapse(w):
-    x, groups = w.some(2), [[0]]
+def runs_of_axes(w, x):
+    groups = [[0]]
     for axis in range(1, len(x.shape)):
         groups[-1:] = [groups[-1], [axis]] if w.chance(0.4) else [[*groups[-1], axis]]
+    return groups
+
+
+def collapse(w, x=None, groups=None):
+    x = x or w.some(2)
+    groups = groups or runs_of_axes(w, x)
     shape = [reduce(lambda a, b: w.derive("muli", a, b), [x.shape[axis] for axis in group]) for group in groups]
     return w.tensor(f"tensor.collapse_shape {x} {groups} : {x.type} into", shape, x.element, x.error)
 
@@ -31,6 +37,10 @@ def expand(w):
         parts = shuffled(w, [w.derive("divui", size, factor), factor]) if w.chance(0.6) else [size]
         groups.append(list(range(len(shape), len(shape) + len(parts))))
         shape += parts
+    return expanded(w, x, groups, shape)
+
+
+def expanded(w, x, groups, shape):
     text = f"tensor.expand_shape {x} {groups} output_shape {w.mixed(shape)} : {x.type} into"
     return w.tensor(text, shape, x.element, x.error)
 
@@ -105,8 +115,8 @@ def insert(w, x=None, turn=None):
     return w.tensor(f"tensor.insert {scalar} into {x}[{point_in(w, x, turn)}] :", x.shape, x.element, worst(x, source))
 
 
-def pad(w):
-    x = w.some(1)
+def pad(w, x=None):
+    x = x or w.some(1)
     low, high = ([w.pick([0, 0, 0, 1, 1, 2, w.size()]) for _ in x.shape] for _ in range(2))
     shape = [w.derive("addi", w.derive("addi", size, a), b) for size, a, b in zip(x.shape, low, high)]
     result, indices = w.new(shape, x.element, x.error), [w.name() for _ in shape]
@@ -128,8 +138,8 @@ def concatenated(w, pieces, axis):
     return w.tensor(text, shape, pieces[0].element, worst(*pieces))
 
 
-def concat(w):
-    x = w.some(1)
+def concat(w, x=None):
+    x = x or w.some(1)
     axis = w.random.randrange(len(x.shape))
     sizes = [w.pick([x.shape[axis], w.size()]) for _ in range(w.pick([1, 1, 2, 3]))]
     others = [w.operand([*x.shape[:axis], size, *x.shape[axis + 1 :]], x.element) for size in sizes]

@@ -7,14 +7,15 @@ other, so the tensors between the stages need never be whole. Softmax, layer nor
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import prod
 
 from anyshape.dispatch.layout import is_transposition
-from anyshape.formulas.indices import Loop
+from anyshape.formulas.indices import Loop, points
 from anyshape.formulas.nodes import Source
 from anyshape.formulas.stages import Stage, reads_only_constants
+from anyshape.symbolic.sizes import Size
 
 _MOST_STAGES = 48
 _WIDEST_ROW = 1 << 16
@@ -66,6 +67,7 @@ def objection(links: Sequence[Link]) -> str | None:
         return "a transposition needs tiles of its own shape"
     if _only_looks_up(links, rows[-1]):
         return "a small table would decide the order in which a larger tensor is written"
+    widths = {points(link.stage.contraction.columns) for link in links if link.stage.contraction}
     for link, shared in zip(links, rows):
         stage = link.stage
         if product := stage.contraction:
@@ -73,7 +75,7 @@ def objection(links: Sequence[Link]) -> str | None:
             needed = product.rows + (() if reads_only_constants(product.right) else product.batch)
             if not set(needed) <= set(shared):
                 return "a matrix product could no longer be tiled over all of its rows"
-        if not (shared and read.isdisjoint(link.results)) and not _fits_in_a_row(stage, shared):
+        if not (shared and read.isdisjoint(link.results)) and not _fits_in_a_row(stage, shared, widths):
             return "a tile would have to hold more of the tensor between them than is sure to fit in cache"
     return None
 
@@ -92,8 +94,11 @@ def _only_looks_up(links: Sequence[Link], shared: Sequence[Loop]) -> bool:
     return is_table and set(shared) != set(last.parallel[: len(shared)])
 
 
-def _fits_in_a_row(stage: Stage, shared: Sequence[Loop]) -> bool:
+def _fits_in_a_row(stage: Stage, shared: Sequence[Loop], widths: Collection[Size]) -> bool:
+    """The columns of a product count as one size, such as the pixels that a query attends to."""
     extents = [loop.extent for loop in stage.parallel if loop not in shared]
+    if prod(extents) in widths:
+        extents = [prod(extents)]
     static = [extent for extent in extents if isinstance(extent, int)]
     if not shared:
         return len(static) == len(extents) and prod(static) <= _WIDEST_ROW // 16

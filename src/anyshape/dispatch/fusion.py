@@ -12,9 +12,10 @@ from anyshape.dialects import arith, tensor
 from anyshape.dialects.functions import Function
 from anyshape.dispatch.folding import fold_constant
 from anyshape.dispatch.inlining import Draft, Inlining
-from anyshape.dispatch.layout import is_read_across, preferred_order
+from anyshape.dispatch.layout import preferred_order
 from anyshape.dispatch.reductions import accumulating_in_f32, partial_reduction, without_reduction, without_terms
 from anyshape.dispatch.remarks import Remarks
+from anyshape.dispatch.tables import tables_for
 from anyshape.dispatch.winograd import as_convolution, write_convolution
 from anyshape.errors import Location
 from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
@@ -24,7 +25,6 @@ from anyshape.formulas.nodes import (
     Apply,
     Load,
     Node,
-    always_computed,
     at,
     compute,
     loads_in,
@@ -33,7 +33,7 @@ from anyshape.formulas.nodes import (
     transform,
 )
 from anyshape.formulas.raising import raise_stage
-from anyshape.formulas.stages import Stage, is_fixed
+from anyshape.formulas.stages import Stage
 from anyshape.ir import Block, Builder, Operation, Value
 from anyshape.rewrite.dead import erase_dead_ops
 from anyshape.shapes import Shapes
@@ -92,8 +92,7 @@ class _Fusion:
         op = draft.results[0].op
         assert op is not None
         self.builder = Builder.before(op)
-        stage = draft.finished()
-        stage = stage.with_formulas(transform(stage.formulas, self._redirected))
+        stage = draft.finished(self._redirected)
         order = None if needed.isdisjoint(draft.results) else stage.parallel
         if order is None and draft.last_axis is not None and not stage.reduced:
             start = sum(map(len, draft.splits[: draft.last_axis]))
@@ -152,24 +151,14 @@ class _Fusion:
         stage = replace(stage, parallel=preferred if is_free_to_choose or order is None else order)
         if convolution := as_convolution(stage):
             return [write_convolution(convolution, self.builder, self.shapes)]
-        return [self.lifter.load(result, stage.parallel) for result in self._raise(self._with_turned_constants(stage))]
+        return [self.lifter.load(result, stage.parallel) for result in self._raise(self._with_tables(stage))]
 
-    def _with_turned_constants(self, stage: Stage) -> Stage:
-        """A small constant, such as a depthwise filter, is laid out again to run along the stage's last axis."""
-
-        def turned(node: Node) -> Node:
-            if not (isinstance(node, Load) and is_fixed(node) and is_read_across(node, stage.parallel[-1])):
-                return node
-            moving = loops_of(node)
-            loops = tuple([loop for loop in stage.reduced + stage.parallel if loop in moving])
-            if len(loops) == len(stage.loops) or node not in unconditional:
-                return node
-            return self.lifter.load(self._raise(Stage(loops, (), (node,), (), stage.location))[0], loops)
-
-        unconditional = set(postorder(stage.formulas, always_computed))
-        return (
-            stage if stage.contraction or not stage.parallel else stage.with_formulas(transform(stage.formulas, turned))
-        )
+    def _with_tables(self, stage: Stage) -> Stage:
+        copies: dict[Node, Node] = {
+            load: self.lifter.load(self._raise(Stage(loops, (), (load,), (), stage.location))[0], loops)
+            for load, loops in tables_for(stage, self.shapes).items()
+        }
+        return stage.with_formulas(transform(stage.formulas, lambda node: copies.get(node, node))) if copies else stage
 
     def _raise(self, stage: Stage) -> Sequence[Value]:
         return fold_constant(raise_stage(stage, self.builder, self.shapes), self.builder)

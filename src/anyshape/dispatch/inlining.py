@@ -4,21 +4,21 @@ It works from the last op to the first, so that by the time it reaches a tensor 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from anyshape.dialects import arith, cf, linalg, tensor
 from anyshape.dispatch.factors import Factors, Split
 from anyshape.dispatch.layout import channel_axis
-from anyshape.formulas.indices import Loop, extremes, is_linear, loops_in, points
+from anyshape.formulas.indices import Loop, coefficient, extremes, is_linear, is_within, loops_in, points
 from anyshape.formulas.lifting import VIEWS, Lifter, is_pointwise, written_with
-from anyshape.formulas.nodes import Apply, Choose, Index, Literal, Load, Node, Outer, loads_in, postorder, transform
+from anyshape.formulas.nodes import Apply, Choose, Index, Literal, Load, Node, Outer, at, loads_in, postorder, transform
 from anyshape.formulas.stages import Stage
 from anyshape.ir import Operation, Value
 from anyshape.shapes.integers import is_light
 from anyshape.symbolic.conditions import at_most
-from anyshape.symbolic.sizes import Size
+from anyshape.symbolic.sizes import Size, substitute
 
 _MOST_INLINED = 200
 """How many tensors one stage may take in. Beyond that it would run out of registers, and compile slowly."""
@@ -38,8 +38,22 @@ class Draft:
     """The axis that the readers would like to be contiguous."""
     inlined: dict[Load, Node] = field(default_factory=dict)
     loads: set[Load] = field(default_factory=set)
+    shifted: dict[Loop, Size] = field(default_factory=dict)
+    """The index that each loop from `in_range` stands for."""
 
-    def finished(self) -> Stage:
+    def in_range(self, index: Size, extent: Size) -> Size:
+        """A pad reads at `i - 1` only where that is in range. As a loop of its own, the index shows as much to the
+        reshapes that it goes through, which then need not divide."""
+        loops = loops_in(index)
+        if len(loops) != 1 or coefficient(index, *loops) != 1 or extent in (0, 1) or is_within(index, extent):
+            return index
+        meaning = substitute(index, self.shifted)
+        known = (loop for loop, other in self.shifted.items() if (other, loop.extent) == (meaning, extent))
+        self.shifted[loop := next(known, None) or Loop(extent)] = meaning
+        return loop
+
+    def finished(self, redirect: Callable[[Node], Node] = lambda node: node) -> Stage:
+        """`redirect` says where each load finds its element now."""
         expanded: dict[Node, Node] = {}
 
         def expand(node: Node) -> Node:
@@ -47,7 +61,8 @@ class Draft:
 
         for load, formula in reversed(self.inlined.items()):
             (expanded[load],) = transform([formula], expand)
-        return self.stage.with_formulas(transform(self.stage.formulas, expand))
+        formulas = transform(transform(self.stage.formulas, expand), redirect)
+        return self.stage.with_formulas(at(formulas, self.shifted) if self.shifted else formulas)
 
 
 class _Read(NamedTuple):
@@ -112,7 +127,8 @@ class Inlining:
             reads = [*filter(_has_simple_indices, reads)]
         if reads and not is_pointwise(result):
             return False
-        formulas = [self._lifter.element(result, read.load.sizes) for read in reads]
+        shape = self._lifter.shapes.shape(result)
+        formulas = [self._lifter.element(result, [*map(read.draft.in_range, read.load.sizes, shape)]) for read in reads]
         if not all(map(_is_free, formulas)) and not self._pays(result, reads, formulas[0]):
             return False
         for read, formula in zip(reads, formulas):

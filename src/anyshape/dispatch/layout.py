@@ -2,9 +2,13 @@
 
 from anyshape.formulas.indices import Loop, coefficient, loops_in, points
 from anyshape.formulas.nodes import Load, Node, as_node, loads_in, loops_of
-from anyshape.formulas.stages import Stage, reads_only_constants
+from anyshape.formulas.stages import Stage, is_fixed, reads_only_constants
+from anyshape.ir import types
 
 _MANY_CHANNELS = 8
+_FEW_FEATURES = 4
+_LONG_SUM = 128
+_WHOLE_VECTOR = 16
 
 
 def preferred_order(stage: Stage) -> tuple[Loop, ...]:
@@ -42,9 +46,16 @@ def channel_axis(reader: Stage, image: Load) -> int | None:
     return None
 
 
-def is_read_across(load: Load, lane: Loop) -> bool:
-    """Whether `lane`, the innermost loop of a stage, moves `load` but not along its last axis."""
-    return any(lane in loops_in(index) for index in load.sizes[:-1]) and loops_of(load) != {lane}
+def has_few_features(stage: Stage) -> bool:
+    """Whether it is a product whose weights have so few columns that vectors do better to run along each sum."""
+    product = stage.contraction
+    if not (product and product.loads and is_fixed(product.right)) or product.batch:
+        return False
+    left, depth, columns = product.loads[0], points(stage.reduced), points(product.columns)
+    run = points(loops_in(sum(left.sizes[-1:])).intersection(stage.reduced))
+    if not (left.type is types.f32 and isinstance(run, int) and isinstance(depth, int) and isinstance(columns, int)):
+        return False
+    return columns <= _FEW_FEATURES and depth >= _LONG_SUM and run % _WHOLE_VECTOR == 0
 
 
 def ordered_as_in(load: Load, loops: tuple[Loop, ...]) -> tuple[Loop, ...]:

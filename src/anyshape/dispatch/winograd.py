@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from anyshape.dialects import arith, scf, tensor
+from anyshape.dispatch.layout import ordered_as_in
 from anyshape.formulas.indices import Loop, as_number, coefficient, loops_in, points
 from anyshape.formulas.nodes import Accumulator, Load, Node, as_node, at, compute, literal, within
 from anyshape.formulas.raising import raise_stage
@@ -55,7 +56,8 @@ class Convolution(NamedTuple):
     outer: tuple[Loop, ...]
     axes: tuple[_Axis, _Axis]
     groups: tuple[Loop, ...]
-    channel: Loop
+    channels: tuple[Loop, ...]
+    """Several, if a reshape has split them, as for a group norm."""
     feature: Loop
 
 
@@ -65,22 +67,23 @@ def as_convolution(stage: Stage) -> Convolution | None:
     if not (roles and roles.loads and is_fixed(roles.right)):
         return None
     image, weights = roles.loads
-    if image.type is not types.f32 or len(roles.columns) != 1 or len(stage.reduced) != 3 or len(roles.rows) < 2:
+    if image.type is not types.f32 or len(roles.columns) != 1 or len(roles.rows) < 2:
         return None
     *outer, y, x = stage.parallel[: len(roles.rows)]
     places = zip((y, x), image.indices[len(outer) :])
     axes = [_Axis(loop, tap) for loop, index in places for tap in stage.reduced if index == loop + tap]
     if list(image.indices[: len(outer)]) != outer or [axis.tap.extent for axis in axes] != [_TAPS, _TAPS]:
         return None
-    channel, *others = [loop for loop in stage.reduced if loop not in (axes[0].tap, axes[1].tap)]
-    if others or not all(loops_in(index) <= {channel, *roles.batch} for index in image.sizes[len(roles.rows) :]):
+    taps, trailing = {axis.tap for axis in axes}, image.sizes[len(roles.rows) :]
+    channels = tuple([loop for loop in ordered_as_in(image, stage.reduced) if loop not in taps])
+    if len(taps) != 2 or not all(loops_in(index) <= {*channels, *roles.batch} for index in trailing):
         return None
-    (feature,), filters = roles.columns, points([*roles.batch, channel, *roles.columns])
-    is_wide = all(isinstance(loop.extent, int) and loop.extent >= _FEWEST_CHANNELS for loop in (channel, feature))
+    (feature,), filters = roles.columns, points([*roles.batch, *channels, *roles.columns])
+    is_wide = all(isinstance(size, int) and size >= _FEWEST_CHANNELS for size in (points(channels), feature.extent))
     is_worthwhile = is_wide and isinstance(filters, int) and filters <= _MOST_FILTERS
     if not is_worthwhile or stage.parallel[len(roles.rows) :] != (*roles.batch, feature):
         return None
-    found = Convolution(stage, image, weights, tuple(outer), (axes[0], axes[1]), roles.batch, channel, feature)
+    found = Convolution(stage, image, weights, tuple(outer), (axes[0], axes[1]), roles.batch, channels, feature)
     return None if _pays(found) is False else found
 
 
@@ -118,14 +121,14 @@ def write_convolution(convolution: Convolution, builder: Builder, shapes: Shapes
 def _pays(convolution: Convolution) -> Condition:
     """Whether the image is large enough to make up for reading four times the weights."""
     pixels = points([*convolution.outer, *(axis.position for axis in convolution.axes)])
-    filters = points([*convolution.groups, convolution.channel, convolution.feature])
+    filters = points([*convolution.groups, *convolution.channels, convolution.feature])
     return at_most(as_number(filters) // _FILTERS_PER_PIXEL, pixels)
 
 
 def _by_patches(convolution: Convolution, builder: Builder, shapes: Shapes, type: TensorType) -> tuple[Value, Value]:
     """The results, in an image of whole patches, and their sum."""
     stage, outer = convolution.stage, convolution.outer
-    channels, features = (*convolution.groups, convolution.channel), (*convolution.groups, convolution.feature)
+    channels, features = (*convolution.groups, *convolution.channels), (*convolution.groups, convolution.feature)
 
     def store(parallel: Sequence[Loop], value: Node, reduced: Sequence[Loop] = ()) -> Load:
         values = (_add(Accumulator(types.f32, 0), value) if reduced else value,)
@@ -138,7 +141,7 @@ def _by_patches(convolution: Convolution, builder: Builder, shapes: Shapes, type
     at_points = store((*patches, a, b, *channels), _on_both_axes(_evaluated, _patch(convolution, down, across), a, b))
     filters = builder.value(arith.Constant, value=DenseElements.of(_transformed_filters(convolution)))
     product = compute(arith.MulF, at_points, Load(types.f32, filters, (a, b, *channels, convolution.feature)))
-    sums = store((*patches, a, b, *features), product, [convolution.channel])
+    sums = store((*patches, a, b, *features), product, convolution.channels)
     each_sum = [[at([sums], {a: row, b: column})[0] for column in range(_PATCH)] for row in range(_PATCH)]
     results = store((*outer, down, i, across, j, *features), _on_both_axes(_interpolated, each_sum, i, j))
     total = store((), store(patches, results, (i, j, *features)), patches)
@@ -171,8 +174,8 @@ def _patch(convolution: Convolution, down: Loop, across: Loop) -> list[list[Node
 
 
 def _transformed_filters(convolution: Convolution) -> Array:
-    """[point][point][groups][channel][feature]."""
-    loops = [axis.tap for axis in convolution.axes] + [*convolution.groups, convolution.channel, convolution.feature]
+    """[point][point][groups][channels][feature]."""
+    loops = [axis.tap for axis in convolution.axes] + [*convolution.groups, *convolution.channels, convolution.feature]
     grids = dict(zip(loops, np.ix_(*(np.arange(as_number(loop.extent)) for loop in loops))))
     indices = []
     for index in convolution.weights.sizes:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from anyshape.dialects import arith
-from anyshape.dispatch.layout import ordered_as_in
+from anyshape.dispatch.layout import has_few_features, ordered_as_in
 from anyshape.formulas.indices import Loop, as_number, coefficient, loops_in, points
 from anyshape.formulas.nodes import Accumulator, Apply, Buffer, Literal, Load, Node, compute, transform
 from anyshape.formulas.stages import Stage, is_fixed
@@ -23,7 +23,7 @@ _WIDEST = 4
 
 def factors_of(stage: Stage) -> tuple[Load, Load] | None:
     """The left and right factors, if `stage` can run as a product."""
-    roles = stage.contraction
+    roles = None if has_few_features(stage) else stage.contraction
     return roles.loads if roles and roles.left.type not in (types.i1, types.f16, types.bf16) else None
 
 

@@ -91,3 +91,37 @@ func.func @gathered_axis_of_two_loops_is_made_whole(%x: tensor<8x4xf32>, %at: te
   }
   return %2 : tensor<3xf32>
 }
+
+// CHECK-LABEL: func.func @pad_reads_through_a_reshape_without_dividing
+// CHECK-NOT: affine.apply
+// CHECK: tensor.extract %arg0
+// CHECK-NEXT: math.exp
+// CHECK-NOT: linalg.generic
+func.func @pad_reads_through_a_reshape_without_dividing(%x: tensor<5x7xf32>, %zero: f32) -> tensor<7x9xf32> {
+  %0 = tensor.collapse_shape %x [[0, 1]] : tensor<5x7xf32> into tensor<35xf32>
+  %1 = math.exp %0 : tensor<35xf32>
+  %2 = tensor.expand_shape %1 [[0, 1]] output_shape [5, 7] : tensor<35xf32> into tensor<5x7xf32>
+  %3 = tensor.pad %2 low[1, 1] high[1, 1] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %zero : f32
+  } : tensor<5x7xf32> to tensor<7x9xf32>
+  return %3 : tensor<7x9xf32>
+}
+
+// CHECK-LABEL: func.func @value_for_each_small_group_is_spread
+// CHECK: %[[TABLE:.+]] = linalg.generic {{.*}} ins(%arg1 : tensor<8xf32>) outs({{.*}} : tensor<8x4xf32>)
+// CHECK: linalg.generic {{.*}} ins(%arg0, %[[TABLE]] :
+func.func @value_for_each_small_group_is_spread(%x: tensor<50x8x4xf32>, %mean: tensor<8xf32>) -> tensor<50x8x4xf32> {
+  %0 = linalg.broadcast ins(%mean : tensor<8xf32>) outs(%x : tensor<50x8x4xf32>) dimensions = [0, 2]
+  %1 = arith.subf %x, %0 : tensor<50x8x4xf32>
+  return %1 : tensor<50x8x4xf32>
+}
+
+// CHECK-LABEL: func.func @group_that_fills_a_vector
+// CHECK: linalg.generic {{.*}} ins(%arg0, %arg1 :
+// CHECK-NOT: linalg.generic
+func.func @group_that_fills_a_vector(%x: tensor<50x8x16xf32>, %mean: tensor<8xf32>) -> tensor<50x8x16xf32> {
+  %0 = linalg.broadcast ins(%mean : tensor<8xf32>) outs(%x : tensor<50x8x16xf32>) dimensions = [0, 2]
+  %1 = arith.subf %x, %0 : tensor<50x8x16xf32>
+  return %1 : tensor<50x8x16xf32>
+}
