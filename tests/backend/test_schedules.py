@@ -87,7 +87,9 @@ def test_a_group_norm_between_convolutions(channels):
     check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
 
 
-@pytest.mark.parametrize(("channels", "features", "is_product"), [(16, 3, False), (16, 5, True), (17, 3, True)])
+@pytest.mark.parametrize(
+    ("channels", "features", "is_product"), [(16, 1, False), (16, 3, False), (16, 5, True), (17, 3, True)]
+)
 def test_few_features_are_summed_along_the_channels(channels, features, is_product):
     model = model_of(f"""(float[n, {channels}, h, w] x) => (float[n, {features}, ?, ?] y) {{
         y = Conv<pads = [1, 1, 1, 1]>(x, filters)

@@ -11,6 +11,7 @@ from anyshape.ir.fields import Attr, Body, IndexList, Operand, Operands, Result
 from anyshape.ir.interfaces import DestinationStyle, ShapeContext, Shaped
 from anyshape.ir.types import FloatType, IntegerType, RankedType, StaticShape, TensorType, Type, index
 from anyshape.symbolic.conditions import at_most
+from anyshape.symbolic.sizes import best_known
 
 STATIC_TENSOR = Constraint("a tensor of static shape", lambda type: isinstance(type, TensorType) and type.is_static)
 TENSOR_OF_BITS = Constraint(
@@ -289,7 +290,7 @@ class Concat(Shaped, name="tensor.concat", traits=Trait.PURE):
 
     def shape_rule(self, context: ShapeContext) -> Shapes:
         shapes = [context.shape(piece) for piece in self.inputs]
-        shape = [next((size for size in sizes if isinstance(size, int)), sizes[0]) for sizes in zip(*shapes)]
+        shape = [best_known(sizes) for sizes in zip(*shapes)]
         for number, piece in enumerate(self.inputs):
             shape[self.dim] = shapes[number][self.dim]
             shaped.require_shape(context, piece, shape, f"input {number}", "that of the other inputs")

@@ -12,12 +12,13 @@ from anyshape.dialects import arith, cf, linalg, tensor
 from anyshape.dispatch.factors import Factors, Split
 from anyshape.dispatch.layout import channel_axis
 from anyshape.formulas.indices import Loop, coefficient, extremes, is_linear, is_within, loops_in, points
-from anyshape.formulas.lifting import VIEWS, Lifter, is_pointwise, written_with
+from anyshape.formulas.lifting import RESHAPES, VIEWS, Lifter, is_pointwise, written_with
 from anyshape.formulas.nodes import Apply, Choose, Index, Literal, Load, Node, Outer, at, loads_in, postorder, transform
 from anyshape.formulas.stages import Stage
 from anyshape.ir import Operation, Value
 from anyshape.shapes.integers import is_light
 from anyshape.symbolic.conditions import at_most
+from anyshape.symbolic.polynomials import Division, atoms_of
 from anyshape.symbolic.sizes import Size, substitute
 
 _MOST_INLINED = 200
@@ -128,7 +129,11 @@ class Inlining:
         if reads and not is_pointwise(result):
             return False
         shape = self._lifter.shapes.shape(result)
-        formulas = [self._lifter.element(result, [*map(read.draft.in_range, read.load.sizes, shape)]) for read in reads]
+        places = [[*map(read.draft.in_range, read.load.sizes, shape)] for read in reads]
+        formulas = [self._lifter.element(result, place) for place in places]
+        if isinstance(result.op, RESHAPES) and any(map(_divides_along_a_row, places, formulas)):
+            self.needed.add(result)
+            return False
         if not all(map(_is_free, formulas)) and not self._pays(result, reads, formulas[0]):
             return False
         for read, formula in zip(reads, formulas):
@@ -174,6 +179,13 @@ class Inlining:
 def _has_simple_indices(read: _Read) -> bool:
     """Whether they need no data, and are short: each reshape that does not divide evenly can double their length."""
     return not read.load.children and all(map(is_light, read.load.sizes))
+
+
+def _divides_along_a_row(place: Sequence[Size], source: Node) -> bool:
+    """Whether neighbours in a reshape's result each take a division by a dynamic size. A copy costs far less."""
+    along = loops_in(sum(place[-1:]))
+    divisions = (atom.parts for index in source.sizes for atom in atoms_of(index) if isinstance(atom, Division))
+    return any(along & loops_in(dividend) for dividend, divisor in divisions if not isinstance(divisor, int))
 
 
 def _is_free(formula: Node) -> bool:

@@ -1,8 +1,10 @@
 """Finds the small operands of a stage that are worth laying out again, so that its vectors read them in runs."""
 
+from itertools import permutations
+
 from anyshape.dispatch.layout import has_few_features, ordered_as_in
 from anyshape.formulas.indices import Loop, is_within, loops_in
-from anyshape.formulas.nodes import Load, always_computed, loops_of, postorder
+from anyshape.formulas.nodes import Load, always_computed, loads_in, loops_of, postorder
 from anyshape.formulas.stages import Stage, is_fixed
 from anyshape.shapes import Shapes
 
@@ -14,12 +16,22 @@ _FEW_MEMBERS = {count for count in range(2, 48) if count % 16}
 
 
 def tables_for(stage: Stage, shapes: Shapes) -> Tables:
-    if product := stage.contraction:
-        if not (product.loads and has_few_features(stage)):
-            return {}
-        left, weights = product.loads
-        return {weights: product.columns + ordered_as_in(left, stage.reduced)}
-    return _turned_constants(stage) | _spread_over_groups(stage, shapes) if stage.parallel else {}
+    if stage.contraction:
+        return _weights_along_sums(stage, stage.contraction.columns) if has_few_features(stage) else {}
+    if not stage.parallel:
+        return {}
+    return _weights_along_sums(stage, ()) | _turned_constants(stage) | _spread_over_groups(stage, shapes)
+
+
+def _weights_along_sums(stage: Stage, features: tuple[Loop, ...]) -> Tables:
+    """The weights of each feature should be in the order of what they multiply."""
+    for data, weights in permutations(stage.factors or (), 2):
+        leader = next((load for load in loads_in([data]) if not is_fixed(load)), None)
+        if leader and isinstance(weights, Load) and is_fixed(weights):
+            loops = features + ordered_as_in(leader, stage.reduced)
+            if loops_of(weights) == set(loops) and weights.indices != loops:
+                return {weights: loops}
+    return {}
 
 
 def _turned_constants(stage: Stage) -> Tables:

@@ -129,6 +129,11 @@ def symbols_of(size: Size | Condition) -> list[Symbol]:
     return sorted(size.symbols, key=sort_key) if isinstance(size, Node) else []
 
 
+def best_known(sizes: Iterable[Size]) -> Size:
+    """Of equal sizes, a number, or else the one that is known soonest, such as one that does not come from data."""
+    return min(sizes, key=lambda size: [*map(sort_key, symbols_of(size)[-1:])])
+
+
 _CONSTRUCTORS: dict[type[Node], Callable[..., Size | Condition]] = {
     Quotient: floor_divide,
     Remainder: modulo,

@@ -125,3 +125,37 @@ func.func @group_that_fills_a_vector(%x: tensor<50x8x16xf32>, %mean: tensor<8xf3
   %1 = arith.subf %x, %0 : tensor<50x8x16xf32>
   return %1 : tensor<50x8x16xf32>
 }
+
+// CHECK-LABEL: func.func @weights_follow_what_they_multiply
+// CHECK: arith.constant dense<{{\[}}[1.0{{.*}}, 3.0{{.*}}], [2.0{{.*}}, 4.0{{.*}}]]>
+func.func @weights_follow_what_they_multiply(%x: tensor<9x2x2xf32>, %y: tensor<9xf32>) -> tensor<9xf32> {
+  %w = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+  %0 = linalg.contract indexing_maps = [
+      affine_map<(n, i, j) -> (n, i, j)>, affine_map<(n, i, j) -> (j, i)>, affine_map<(n, i, j) -> (n)>]
+      ins(%x, %w : tensor<9x2x2xf32>, tensor<2x2xf32>) outs(%y : tensor<9xf32>) -> tensor<9xf32>
+  return %0 : tensor<9xf32>
+}
+
+// CHECK-LABEL: func.func @reshape_that_would_divide_each_index_stays
+// CHECK: math.exp
+// CHECK: tensor.collapse_shape
+// CHECK-NOT: affine.apply
+// CHECK: math.tanh
+func.func @reshape_that_would_divide_each_index_stays(%x: tensor<?x?xf32>, %n: index) -> tensor<?xf32> {
+  %0 = math.exp %x : tensor<?x?xf32>
+  %1 = tensor.collapse_shape %0 [[0, 1]] : tensor<?x?xf32> into tensor<?xf32>
+  %2 = tensor.extract_slice %1[1] [%n] [1] : tensor<?xf32> to tensor<?xf32>
+  %3 = math.tanh %2 : tensor<?xf32>
+  return %3 : tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @concat_takes_the_size_that_does_not_come_from_data
+// CHECK: %[[WIDTH:.+]] = tensor.dim %arg0, %c1
+// CHECK: tensor.empty(%[[WIDTH]]) : tensor<5x?xf32>
+func.func @concat_takes_the_size_that_does_not_come_from_data(%x: tensor<2x?xf32>, %size: f32) -> tensor<5x?xf32> {
+  %whole = arith.fptosi %size : f32 to i64
+  %n = arith.index_cast %whole : i64 to index
+  %0 = tensor.splat %size[%n] : tensor<3x?xf32>
+  %1 = tensor.concat dim(0) %0, %x : (tensor<3x?xf32>, tensor<2x?xf32>) -> tensor<5x?xf32>
+  return %1 : tensor<5x?xf32>
+}
