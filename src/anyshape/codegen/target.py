@@ -21,7 +21,7 @@ class Target:
     """What `cpu` may imply but this machine lacks, as under a hypervisor."""
     l1_bytes: int = 32 * _KIB
     l2_bytes: int = 512 * _KIB
-    l3_bytes: int = 8192 * _KIB
+    l3_bytes: int = 32768 * _KIB
 
     @property
     def is_x86(self) -> bool:

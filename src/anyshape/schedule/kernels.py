@@ -18,6 +18,7 @@ from anyshape.schedule.packing import Narrowing, Storing, looks_up_rows
 from anyshape.schedule.prefetching import with_prefetches
 from anyshape.schedule.products import factors_of, plan_product
 from anyshape.schedule.steps import Machine, Nest, Product, Step
+from anyshape.schedule.streaming import with_streaming
 from anyshape.schedule.works import Work, works_of
 from anyshape.symbolic.sizes import Size, Symbol
 
@@ -96,7 +97,7 @@ class _Planner:
             read_later = {load.source for later in works[position + 1 :] for load in later.loads}
             self._add(work, read_later, is_alone)
         self._place_scratch()
-        self.kernel.steps = with_prefetches([*map(self._fused, self.kernel.steps)])
+        self.kernel.steps = with_streaming(with_prefetches([*map(self._fused, self.kernel.steps)]))
         return self.kernel
 
     def _fused(self, step: Step) -> Step:

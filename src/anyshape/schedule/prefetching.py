@@ -15,7 +15,7 @@ def with_prefetches(steps: Sequence[Step]) -> list[Step]:
     first, *later = steps
     if not (isinstance(first, Nest) and _runs_along_rows(first)):
         return list(steps)
-    streamed = [load for load in loads_in(first.values) if _is_streamed(load, first)]
+    streamed = [load for load in loads_in(first.values) if is_streamed(load, first)]
     nests = [step for step in later if isinstance(step, Nest) and _runs_along_rows(step)]
     alike = [nest for nest in nests if _extents(nest) == _extents(first)]
     alike.sort(key=lambda step: -cost(step.values))
@@ -39,9 +39,13 @@ def _extents(nest: Nest) -> list[Size]:
     return [loop.extent for loop in _loops(nest)]
 
 
-def _is_streamed(load: Load, nest: Nest) -> bool:
+def is_streamed(load: Load, nest: Nest) -> bool:
     """Whether each row reads a run of its own from outside the chain."""
-    if load.children or not nest.lane or (isinstance(load.source, Buffer) and load.source.role == "scratch"):
+    if (
+        load.children
+        or not (nest.lane and nest.rows)
+        or (isinstance(load.source, Buffer) and load.source.role == "scratch")
+    ):
         return False
     (address,) = load.sizes
     is_run = coefficient(address, nest.lane) == 1 and loops_in(address) <= {*nest.rows, nest.lane}

@@ -64,6 +64,8 @@ class Nest(Step):
     lane: Loop | None = None
     fetched: tuple[Load, ...] = ()
     """What is brought into cache at each point, from the same place in the next tile."""
+    traffic: int = 0
+    """If its result may be stored around the caches, the bytes that the kernel reads and writes for each point."""
 
     def renamed(self, names: Renaming) -> Self:
         renamed = super().renamed(names)

@@ -139,6 +139,8 @@ class Launcher:
             return_if_failed(point.worker.parallel_for(self.task, plan.pointer, count))
         with f.otherwise(), f.loop(0, count) as index:
             return_if_failed(f.call(self.task, point.worker.pointer, plan.pointer, index))
+        if isinstance(last := self.kernel.steps[-1], Nest) and last.traffic:
+            llvm.fence(f)
 
     def _scratch_offsets(self, point: Point, tile_rows: Value) -> list[Value]:
         """Where each part of the scratch starts, and then its whole size, or -1 if that overflows."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import reduce
 
+from anyshape.codegen import elements, llvm
 from anyshape.codegen.kernels.loops import (
     SHARED_BLOCK,
     Span,
@@ -17,8 +18,9 @@ from anyshape.codegen.kernels.loops import (
 )
 from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.kernels.reductions import reduce_in_each_lane, reduce_in_order, reduce_with_shared_lanes
-from anyshape.codegen.llvm import Value
-from anyshape.formulas.indices import Loop, coefficient, loops_in
+from anyshape.codegen.kernels.routines import CACHE_LINE
+from anyshape.codegen.llvm import I64, Value
+from anyshape.formulas.indices import Loop, coefficient, loops_in, points
 from anyshape.formulas.nodes import (
     TRUE,
     Choose,
@@ -38,6 +40,7 @@ _SHORT_FORMULA = 40
 _LONG_FORMULA = 150
 """A longer one is written once, with masks, where those cost little."""
 _FEWEST_WINDOW_TAPS = 6
+_LONG_RUN_BYTES = 64 << 10
 
 
 def shares_columns(nest: Nest) -> bool:
@@ -81,9 +84,41 @@ def _store(point: Point, nest: Nest) -> None:
 
 
 def _map(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
-    with point.f.when(span.start < span.stop):
+    f = point.f
+    is_streamed = _pays_to_stream(point, nest, lane)
+    if is_streamed.constant != 0:
+        with f.when(is_streamed & (span.start < span.stop), likely=False):
+            _stream_along(point.at({}), nest, lane, span, tile)
+    with f.when(~is_streamed & (span.start < span.stop)):
         for case in _inside_and_at_edges([point], nest, _window_tests(nest, lane, is_moving=False)):
             _map_along(point.at({}), case, lane, span, tile)
+
+
+def _pays_to_stream(point: Point, nest: Nest, lane: Loop) -> Value:
+    """A line that is only partly stored has to be waited for, so those must be rare."""
+    target = point.f.target
+    if not (nest.traffic and target.is_x86):
+        return point.f.value(False)
+    run = point.size(lane.extent * elements.memory_type(nest.targets[0].type).bytes)
+    is_large = point.size(points(nest.rows + nest.columns)) > 2 * target.l3_bytes // nest.traffic
+    return is_large & ((run % CACHE_LINE).eq(0) | (run >= _LONG_RUN_BYTES))
+
+
+def _stream_along(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
+    """Whole lines go around the caches, and what lies before and after them is stored as usual."""
+    f, (value,), (target,) = point.f, nest.values, nest.targets
+    size = elements.memory_type(target.type).bytes
+    width, address = CACHE_LINE // size, point.at({lane: span.start}).address(target).cast(I64)
+    first = llvm.minimum(span.start + (-address & CACHE_LINE - 1).divide("udiv", size), span.stop)
+    last = span.stop - (span.stop - first) % width
+    point.hoist(nest.values, [lane])
+    with f.loop(first, last, width) as index:
+        fetch_next_tile(here := point.across(lane, index, width), nest, tile)
+        llvm.stream(here.address(target), elements.to_memory(here.value(value), target.type).splat(width))
+    with f.loop(0, 2) as side:
+        edge = Span(side.eq(0).select(span.start, last), side.eq(0).select(first, span.stop))
+        for here in vectors(point, lane, edge, [point.lanes]):
+            _store(here, nest)
 
 
 def _keeps_a_filter(nest: Nest) -> bool:

@@ -114,6 +114,7 @@ def _work(f: Function, pointer: Value, me: Value, team: Value) -> None:
                 claimed.value += 1
                 _run_task(crew, me, is_mine.select(share.next, share.end - 1))
         with f.when(claimed.value.ne(0)):
+            llvm.fence(f)  # A task may have stored around the caches.
             llvm.atomic_update("sub", crew.address("unfinished"), claimed.value)
 
 
