@@ -5,7 +5,10 @@ import signal
 import traceback
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from random_programs import EXAMPLES
@@ -62,6 +65,12 @@ def _on_any_threads(programs, arguments):
     return first
 
 
+def tiny_caches():
+    """Small programs then take the paths of large ones: many tiles, shared steps, and stores around the caches."""
+    named = Target.named
+    return patch.object(Target, "named", lambda cpu: replace(named(cpu), l1_bytes=1024, l2_bytes=4096, l3_bytes=64))
+
+
 def compiled(text, threads=3):
     return Program(pipeline.build(parse(text)), threads, guard_pages=True)
 
@@ -97,7 +106,8 @@ def fault_in(case):
         except Exception as error:
             return _described(name, error)
 
-    native = attempt("native", check_native, CPUS[case.seed % len(CPUS)], True)
+    with tiny_caches() if case.seed % 4 == 1 else nullcontext():
+        native = attempt("native", check_native, CPUS[case.seed % len(CPUS)], True)
     phases = ("shapes", "dispatch") if native or case.seed % 8 == 0 else ()
     return next(filter(None, (attempt(phase, check_phase, phase) for phase in phases)), native)
 
