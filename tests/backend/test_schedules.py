@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from differential import check_native
+from differential import check_native, tiny_caches
 from onnx import numpy_helper
 from onnx_text import floats, interpreted, model_of
 
@@ -115,6 +115,21 @@ def test_attention_over_the_pixels_of_an_image_is_one_chain():
     check_native(model, [([x], interpreted(model, x)) for x in inputs], [1e-5])
 
 
+@pytest.mark.parametrize(("element", "dtype"), [("float", "float32"), ("double", "float64"), ("int8", "int8")])
+def test_a_large_result_is_stored_around_the_caches(element, dtype):
+    model = model_of(f"({element}[m, n] x, {element}[m, 1] z) => ({element}[m, n] y) {{ y = Sub(x, z) }}")
+    calls = [[(floats(m, size) * 9).astype(dtype) for size in (n, 1)] for m, n in [(1, 1), (5, 64), (3, 70001)]]
+    with tiny_caches():
+        assert "nontemporal" in pipeline.lower(model, "llvm", cpu="x86-64-v3")
+        check_native(model, [([x, z], [x - z]) for x, z in calls], [0])
+
+
+def test_a_small_result_stays_in_the_caches():
+    assert "nontemporal" not in pipeline.lower(
+        model_of("(float[9, 640] x) => (float[9, 640] y) { y = Neg(x) }"), "llvm"
+    )
+
+
 def test_rows_that_merge_are_not_cut_at_a_short_loop():
     (step,) = steps_of(model_of("(float[n, 16] x) => (float[n, 16] y) { y = Exp(x) }"))
     assert not step.columns
@@ -156,7 +171,7 @@ def test_a_product_of_any_proportions():
         for m in (1, 31)
         for k, n in [(128, 1), (2048, 4), (4100, 1), (1100, 4), (133, 5), (1, 128), (3, 600), (0, 2)]
     ]
-    calls = [[floats(m, k), floats(n, k)] for m, k, n in sizes]
+    calls = [[floats(m, k), floats(n, k)] for m, k, n in [*sizes, (200, 70, 127)]]
     check_native(model, [(call, interpreted(model, *call)) for call in calls], [1e-5, 1e-5])
 
 

@@ -31,6 +31,8 @@ _ROWS_PER_THREAD = 32
 """With fewer, a thread would spend its time reading large right factors, so the threads divide those instead."""
 _ROWS_PER_PANEL = 32
 """A few panels do not divide evenly, so they are shared only where the rows are fewer still."""
+_FAIR_WITHIN = 16
+"""Columns divide evenly enough if one part in so many is missing from the last panels."""
 _EVERY_STEP = -1
 
 _PLAN = Struct(arguments=PTR, scratch=PTR, tile_rows=I64, tiles_per_batch=I64, step=I64, parts=I64)
@@ -100,7 +102,16 @@ class Launcher:
         panels_each = point.size(self.tiling.panels).divide("udiv", threads)
         rows = llvm.minimum(threads * _ROWS_PER_THREAD, panels_each * _ROWS_PER_PANEL)
         rows = llvm.minimum(rows, point.size(self.tiling.rows_to_share))
-        return llvm.minimum(llvm.maximum(rows, threads - 1), MOST_PRODUCT_ROWS)
+        rows = llvm.minimum(llvm.maximum(rows, threads - 1), MOST_PRODUCT_ROWS)
+        return self._packs_less_by_columns(point, threads).select(MOST_PRODUCT_ROWS, rows)
+
+    def _packs_less_by_columns(self, point: Point, threads: Value) -> Value:
+        """Threads that divide the rows of a lone product would each pack all of its right factor."""
+        step, *others = self.kernel.steps
+        if others or not isinstance(step, Product) or step.is_packed or step.columns[1:]:
+            return point.f.value(False)
+        columns, whole_round = point.size(step.columns[0].extent), threads * step.width
+        return (ceil_divide(columns, whole_round) * whole_round - columns) * _FAIR_WITHIN <= columns
 
     def _cut_into_tiles(self, point: Point, plan: Record, threads: Value, work: Value) -> Value:
         """Fill in the plan, and give the number of tiles in each batch."""
