@@ -138,13 +138,11 @@ def regrouped(w):
     """As around a group norm: axes are merged for a while, split again, given a value for each group, and padded."""
     shape = [w.pick([w.size(), w.pick(SMALL)]) for _ in range(w.pick([1, 2, 3]))] + [w.pick(SMALL), w.pick(SMALL)]
     x = w.operand(shape, w.pick(["f32", "f32", "i32"]), constant=0)
-    hidden = len(w.visible)
     merged = collapse(w, x, groups := runs_of_axes(w, x))
     merged = w.pick([centered, biased, activated])(w, merged, reduced_axes(w, merged))
     x = biased(w, expanded(w, merged, groups, x.shape), [*w.pick([[], [0]]), len(shape) - 2])
     for step in w.random.choices([pad, pad, concat, extract_slice], k=w.pick([0, 1, 1, 2])):
         x = step(w, x)
-    del w.visible[hidden:]
     return x
 
 
