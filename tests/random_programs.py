@@ -172,6 +172,7 @@ class Writer:
     count: int = 0
     depth: int = 0
     multiplies_rounded: bool = False
+    products: int = 0
 
     def __post_init__(self):
         self.pick = self.random.choice

@@ -10,6 +10,8 @@ from program_steps.views import collapse, concat, expanded, extract_slice, pad, 
 
 MANY_ROWS = [50, 97, 130, 257, 520, 1100]
 """Enough for several tiles, of which the last is partial."""
+MOST_EXACT_PRODUCTS = 3
+"""After more, whole numbers can outgrow f32, and the order of a sum would decide which of them wins a softmax."""
 
 
 def softmax(w, x=None, axis=None):
@@ -17,8 +19,19 @@ def softmax(w, x=None, axis=None):
     require(x.shape and not x.error and x.element in ("f32", "f64"))
     if axis is None:
         axis = w.random.randrange(len(x.shape)) if w.chance(0.3) else len(x.shape) - 1
+    if w.products > MOST_EXACT_PRODUCTS:
+        x = clamped(w, x, 1000)
     text = f"linalg.softmax dimension({axis}) ins({typed([x])}) outs({typed([w.empty(x.shape, x.element)])}) ->"
     return w.tensor(text, x.shape, x.element, ROUNDING[x.element])
+
+
+def clamped(w, x, limit):
+    def body(value):
+        for kind, bound in (("minimumf", limit), ("maximumf", -limit)):
+            value = w.value(f"arith.{kind} {value}, {w.number(bound, x.element)} : {x.element}")
+        return value
+
+    return elementwise(w, x, [], body)
 
 
 def attention(w):

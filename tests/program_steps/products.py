@@ -13,6 +13,7 @@ MOST_PRODUCT_POINTS = 30_000_000
 def sum_of_products(w, factors, maps, sizes, kept):
     """`maps` index the factors, and `kept` has the loops that index the result."""
     require(most(sizes) <= MOST_PRODUCT_POINTS)
+    w.products += 1
     w.multiplies_rounded |= bool(worst(*factors))
     narrow = factors[0].element
     element = w.pick([narrow, {"i8": "i32", "f16": "f32", "bf16": "f32", "i16": "i32"}.get(narrow, narrow)])
