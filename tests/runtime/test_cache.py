@@ -1,6 +1,7 @@
 """The cache of compiled models."""
 
 import os
+import threading
 import shutil
 
 import numpy as np
@@ -10,7 +11,7 @@ from emitted_programs import artifact
 
 from anyshape.codegen.artifact import Fault
 from anyshape.errors import Location
-from anyshape.runtime import cache, sources
+from anyshape.runtime import cache, files, sources
 
 
 @pytest.fixture(autouse=True)
@@ -103,3 +104,14 @@ def test_the_least_recently_used_go_first_and_other_files_stay(model, folder, mo
     compiles(model, 2)
     assert (foreign.exists(), abandoned.exists()) == (True, False)
     assert [compiles(model, option) for option in (0, 2, 1)] == [0, 0, 1]
+
+
+def test_a_first_compile_does_not_wait_for_the_model_to_be_read(model, monkeypatch):
+    is_compiling, mapped = threading.Event(), files.mapped
+
+    def slow_disk(path, **options):
+        assert path != model or is_compiling.wait(10)
+        return mapped(path, **options)
+
+    monkeypatch.setattr(files, "mapped", slow_disk)
+    assert [compiles(model, meanwhile=is_compiling.set), compiles(model)] == [1, 0]

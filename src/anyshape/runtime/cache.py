@@ -39,6 +39,13 @@ def key_of(*facts: object) -> str:
     return files.digest([repr((_compiler_identity(), facts)).encode()]).hex()
 
 
+def has_any(prefix: str) -> bool:
+    """Whether the key of some entry starts so."""
+    with contextlib.suppress(*_TROUBLES):
+        return any(folder().glob(f"{prefix}*.anyshape"))
+    return False
+
+
 @cache
 def _compiler_identity() -> bytes:
     """Covers the source files too, because the version stays the same while someone edits a checkout."""

@@ -98,12 +98,12 @@ def is_saved_program(path: Path) -> bool:
     return False
 
 
-def mapped(path: Path) -> memoryview:
+def mapped(path: Path, *, read_now: bool = True) -> memoryview:
     """A file's bytes, in pages that every process which maps it shares."""
     with path.open("rb") as file:
         if not os.fstat(file.fileno()).st_size:
             return memoryview(b"")
-        flags = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)
+        flags = mmap.MAP_SHARED | (getattr(mmap, "MAP_POPULATE", 0) if read_now else 0)
         return memoryview(mmap.mmap(file.fileno(), 0, flags=flags, prot=mmap.PROT_READ))
 
 

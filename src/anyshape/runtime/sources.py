@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from anyshape.codegen.artifact import Artifact, literal
 from anyshape.runtime import cache, files, wire
@@ -16,16 +16,50 @@ from anyshape.runtime import cache, files, wire
 _EXTERNAL_FILE = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 _ANY_PATH = "\0"
+_FAMILY_DIGITS = 6
 
 Build = Callable[[Callable[[memoryview], object]], Artifact]
 """Compiles, and calls its argument with the weights as soon as it has them."""
 
 
+class _Stamp(NamedTuple):
+    """Changes when the file does."""
+
+    inode: int
+    size: int
+    changed_ns: int
+
+
 def build_file_once(path: str, options: object, build: Build) -> Artifact:
-    """What `build` makes of the model at `path`, from the cache if the model and its external data are unchanged."""
-    key, stamps = _identify(Path(path), options)
-    artifact = _build_once(key, lambda with_weights: _moved(build(with_weights), path, _ANY_PATH), stamps)
-    return _moved(artifact, _ANY_PATH, path)
+    """What `build` makes of the model at `path`, from the cache if the model and its external data are unchanged.
+
+    A key starts with a digest of the files' sizes. If no entry has that, the compile need not wait for the disk.
+    """
+    stamps = _stamps_of_model(Path(path))
+    if not stamps:
+        return build(lambda weights: None)
+    facts = Path(path).suffix.lower(), options
+    family = cache.key_of([stamp and stamp.size for stamp in stamps.values()], facts)[:_FAMILY_DIGITS]
+
+    def identify() -> str | None:
+        with contextlib.suppress(OSError):
+            digests = [files.digest([files.mapped(file)]) for file in stamps]
+            return family + cache.key_of(digests, facts)[_FAMILY_DIGITS:]
+        return None
+
+    def build_for(key: Callable[[], str | None]) -> Artifact:
+        artifact, digests = _build_and_store_weights(build)
+        if (known := key()) and all(_stamp(file) == stamp for file, stamp in stamps.items()):
+            cache.store(known, _moved(artifact, path, _ANY_PATH), *digests)
+        return artifact
+
+    if cache.has_any(family):
+        artifact = cache.fetch(key) if (key := identify()) else None
+        return _moved(artifact, _ANY_PATH, path) if artifact else build_for(lambda: key)
+    from concurrent.futures import ThreadPoolExecutor  # A warm start has no use for it.
+
+    with ThreadPoolExecutor(1) as reader:
+        return build_for(reader.submit(identify).result)
 
 
 def build_proto_once(model: Any, options: object, build: Build) -> Artifact:
@@ -33,33 +67,29 @@ def build_proto_once(model: Any, options: object, build: Build) -> Artifact:
     try:
         key = cache.key_of(files.digest([model.SerializeToString()]), options)
     except Exception:  # Over 2 GB, for which each protobuf release has an exception of its own.
-        key = None
-    return _build_once(key, build, {})
-
-
-def _build_once(key: str | None, build: Build, stamps: dict[Path, object]) -> Artifact:
-    if key is None:
         return build(lambda weights: None)
     if artifact := cache.fetch(key):
         return artifact
-    digests = []
-    artifact = build(lambda weights: digests.append(cache.store_weights(weights)))
-    if all(_stamp(file) == stamp for file, stamp in stamps.items()):
-        cache.store(key, artifact, *digests)
+    artifact, digests = _build_and_store_weights(build)
+    cache.store(key, artifact, *digests)
     return artifact
 
 
-def _identify(path: Path, options: object) -> tuple[str | None, dict[Path, object]]:
-    """The model's key, unless it cannot be read twice, and the state that each of its files was in before that."""
+def _build_and_store_weights(build: Build) -> tuple[Artifact, list[bytes]]:
+    """Also gives the digest of the weights, if `build` handed them over."""
+    digests: list[bytes] = []
+    return build(lambda weights: digests.append(cache.store_weights(weights))), digests
+
+
+def _stamps_of_model(path: Path) -> dict[Path, _Stamp | None]:
+    """The state of each of its files, or nothing if it cannot be read twice."""
     with contextlib.suppress(OSError):
         if path.is_file():
-            stamps: dict[Path, object] = {path: _stamp(path)}
-            contents, suffix = files.mapped(path), path.suffix.lower()
-            external = [] if suffix == ".mlir" else _external_files(path)
-            stamps |= {file: _stamp(file) for file in external}
-            digests = [files.digest([contents]), *(files.digest([files.mapped(file)]) for file in external)]
-            return cache.key_of(suffix, digests, options), stamps
-    return None, {}
+            own = {path: _stamp(path)}
+            return own | {
+                file: _stamp(file) for file in ([] if path.suffix.lower() == ".mlir" else _external_files(path))
+            }
+    return {}
 
 
 def is_one_onnx_file(path: Path) -> bool:
@@ -68,13 +98,12 @@ def is_one_onnx_file(path: Path) -> bool:
     return False
 
 
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    """Changes when the file does."""
+def _stamp(path: Path) -> _Stamp | None:
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
+    return _Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 def _external_files(path: Path) -> list[Path]:
@@ -88,7 +117,7 @@ def _external_names(path: Path, stamp: object) -> set[str]:
     """Remembered, because a compile asks twice."""
     names = set()
     with contextlib.suppress(*wire.MALFORMED):  # The importer will say so.
-        for part in wire.without(files.mapped(path), wire.PATH_TO_WEIGHTS):
+        for part in wire.without(files.mapped(path, read_now=False), wire.PATH_TO_WEIGHTS):
             for entry in _EXTERNAL_FILE.finditer(part):
                 length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(entry[1]))
                 names.add(os.fsdecode(bytes(part[entry.end() : entry.end() + length])))
