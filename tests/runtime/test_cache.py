@@ -1,8 +1,8 @@
 """The cache of compiled models."""
 
 import os
-import threading
 import shutil
+import threading
 
 import numpy as np
 import onnx
