@@ -3,9 +3,9 @@
 from itertools import permutations
 
 from anyshape.dispatch.layout import has_few_features, ordered_as_in
-from anyshape.formulas.indices import Loop, is_within, loops_in
+from anyshape.formulas.indices import Loop, is_within, loops_in, points
 from anyshape.formulas.nodes import Load, always_computed, loads_in, loops_of, postorder
-from anyshape.formulas.stages import Stage, is_fixed
+from anyshape.formulas.stages import Stage, elements_of, is_fixed
 from anyshape.shapes import Shapes
 
 Tables = dict[Load, tuple[Loop, ...]]
@@ -17,10 +17,19 @@ _FEW_MEMBERS = {count for count in range(2, 48) if count % 16}
 
 def tables_for(stage: Stage, shapes: Shapes) -> Tables:
     if stage.contraction:
-        return _weights_along_sums(stage, stage.contraction.columns) if has_few_features(stage) else {}
+        return _no_larger(_weights_along_sums(stage, stage.contraction.columns)) if has_few_features(stage) else {}
     if not stage.parallel:
         return {}
-    return _weights_along_sums(stage, ()) | _turned_constants(stage) | _spread_over_groups(stage, shapes)
+    return _no_larger(_weights_along_sums(stage, ()) | _turned_constants(stage)) | _spread_over_groups(stage, shapes)
+
+
+def _no_larger(constants: Tables) -> Tables:
+    """A copy of what a sliding window reads would hold each element once for each window."""
+    return {
+        load: loops
+        for load, loops in constants.items()
+        if isinstance(size := points(loops), int) and size <= elements_of(load.source).array.size
+    }
 
 
 def _weights_along_sums(stage: Stage, features: tuple[Loop, ...]) -> Tables:

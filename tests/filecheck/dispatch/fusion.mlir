@@ -136,6 +136,32 @@ func.func @weights_follow_what_they_multiply(%x: tensor<9x2x2xf32>, %y: tensor<9
   return %0 : tensor<9xf32>
 }
 
+// CHECK-LABEL: func.func @constant_is_turned_to_run_along_the_last_axis
+// CHECK: arith.constant dense<{{\[}}[1.0{{.*}}, 3.0{{.*}}], [2.0{{.*}}, 4.0{{.*}}]]>
+func.func @constant_is_turned_to_run_along_the_last_axis(%x: tensor<9x2x2xf32>) -> tensor<9x2x2xf32> {
+  %w = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+  %0 = linalg.elementwise kind=#linalg.elementwise_kind<add> indexing_maps = [
+      affine_map<(n, i, j) -> (n, i, j)>, affine_map<(n, i, j) -> (j, i)>, affine_map<(n, i, j) -> (n, i, j)>]
+      ins(%x, %w : tensor<9x2x2xf32>, tensor<2x2xf32>) outs(%x : tensor<9x2x2xf32>) -> tensor<9x2x2xf32>
+  return %0 : tensor<9x2x2xf32>
+}
+
+// CHECK-LABEL: func.func @constant_read_through_a_window_is_not_copied
+// CHECK: arith.constant dense<{{.*}}> : tensor<4x1xf32>
+// CHECK-NOT: arith.constant dense
+func.func @constant_read_through_a_window_is_not_copied(%x: tensor<9x2xf32>, %y: tensor<9x3xf32>) -> tensor<9x3xf32> {
+  %w = arith.constant dense<[[1.0], [2.0], [3.0], [4.0]]> : tensor<4x1xf32>
+  %0 = linalg.generic {iterator_types = ["parallel", "parallel", "reduction"], indexing_maps = [
+      affine_map<(n, i, k) -> (n, k)>, affine_map<(n, i, k) -> (i + k, 0)>, affine_map<(n, i, k) -> (n, i)>]}
+      ins(%x, %w : tensor<9x2xf32>, tensor<4x1xf32>) outs(%y : tensor<9x3xf32>) {
+  ^bb0(%a: f32, %b: f32, %most: f32):
+    %sum = arith.addf %a, %b : f32
+    %next = arith.maximumf %most, %sum : f32
+    linalg.yield %next : f32
+  } -> tensor<9x3xf32>
+  return %0 : tensor<9x3xf32>
+}
+
 // CHECK-LABEL: func.func @reshape_that_would_divide_each_index_stays
 // CHECK: math.exp
 // CHECK: tensor.collapse_shape
