@@ -120,14 +120,17 @@ def test_a_large_result_is_stored_around_the_caches(element, dtype):
     model = model_of(f"({element}[m, n] x, {element}[m, 1] z) => ({element}[m, n] y) {{ y = Sub(x, z) }}")
     calls = [[(floats(m, size) * 9).astype(dtype) for size in (n, 1)] for m, n in [(1, 1), (5, 64), (3, 70001)]]
     with tiny_caches():
-        assert "nontemporal" in pipeline.lower(model, "llvm", cpu="x86-64-v3")
+        text = pipeline.lower(model, "llvm", cpu="x86-64-v3")
+        assert "nontemporal" in text
+        assert "fence" in text
         check_native(model, [([x, z], [x - z]) for x, z in calls], [0])
 
 
-def test_a_small_result_stays_in_the_caches():
-    assert "nontemporal" not in pipeline.lower(
-        model_of("(float[9, 640] x) => (float[9, 640] y) { y = Neg(x) }"), "llvm"
-    )
+@pytest.mark.parametrize(("shape", "cpu"), [("9, 640", "x86-64-v3"), ("m, n", "aarch64")])
+def test_a_result_that_stays_in_the_caches_needs_no_fence(shape, cpu):
+    text = pipeline.lower(model_of(f"(float[{shape}] x) => (float[{shape}] y) {{ y = Neg(x) }}"), "llvm", cpu=cpu)
+    assert "nontemporal" not in text
+    assert "fence" not in text
 
 
 def test_rows_that_merge_are_not_cut_at_a_short_loop():

@@ -17,14 +17,13 @@ from anyshape.schedule.nests import as_transposition, as_turned_tile, merged, ve
 from anyshape.schedule.packing import Narrowing, Storing, looks_up_rows
 from anyshape.schedule.prefetching import with_prefetches
 from anyshape.schedule.products import factors_of, plan_product
-from anyshape.schedule.steps import Machine, Nest, Product, Step
+from anyshape.schedule.steps import CACHE_LINE, Machine, Nest, Product, Step
 from anyshape.schedule.streaming import with_streaming
 from anyshape.schedule.works import Work, works_of
 from anyshape.symbolic.sizes import Size, Symbol
 
 TILE_ROWS = Symbol("tile_rows", 1)
 """How many rows a tile's scratch has room for."""
-_CACHE_LINE = 64
 _CACHE_WAY = 4096
 _LONGEST_WHOLE_RUN = 1024
 
@@ -97,7 +96,7 @@ class _Planner:
             read_later = {load.source for later in works[position + 1 :] for load in later.loads}
             self._add(work, read_later, is_alone)
         self._place_scratch()
-        self.kernel.steps = with_streaming(with_prefetches([*map(self._fused, self.kernel.steps)]))
+        self.kernel.steps = with_streaming(with_prefetches([*map(self._fused, self.kernel.steps)]), self.machine)
         return self.kernel
 
     def _fused(self, step: Step) -> Step:
@@ -177,7 +176,7 @@ class _Planner:
         if columns and rows and axes[-1] is rows[-1] and may_interleave:
             column_step, row_step = TILE_ROWS, 1
         else:
-            line = _CACHE_LINE // size
+            line = CACHE_LINE // size
             if not (isinstance(width, int) and width < line):
                 width = (width + line - 1) // line * line
             if isinstance(width, int) and width * size % _CACHE_WAY == 0:

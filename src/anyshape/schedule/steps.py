@@ -13,6 +13,9 @@ from anyshape.formulas.indices import Loop
 from anyshape.formulas.nodes import Load, Node, loads_in
 from anyshape.ir.types import Type
 from anyshape.schedule.renaming import Renaming
+from anyshape.symbolic.sizes import Size
+
+CACHE_LINE = 64
 
 
 class Machine(NamedTuple):
@@ -22,6 +25,9 @@ class Machine(NamedTuple):
     vector_registers: int
     l1_bytes: int
     l2_bytes: int
+    l3_bytes: int
+    can_stream: bool
+    """Whether it has stores that go around the caches."""
     has_fma: bool
     sums_four_bytes: bool
     """Whether one instruction adds four products of an unsigned and a signed byte to each i32."""
@@ -64,13 +70,13 @@ class Nest(Step):
     lane: Loop | None = None
     fetched: tuple[Load, ...] = ()
     """What is brought into cache at each point, from the same place in the next tile."""
-    traffic: int = 0
-    """If its result may be stored around the caches, the bytes that the kernel reads and writes for each point."""
+    streams: Size = 0
+    """1 for the sizes at which its result is stored around the caches, and otherwise 0."""
 
     def renamed(self, names: Renaming) -> Self:
         renamed = super().renamed(names)
-        fetched = tuple(loads_in(names.formulas(self.fetched)))
-        return replace(renamed, lane=self.lane and names.loop(self.lane), fetched=fetched)
+        fetched, streams = tuple(loads_in(names.formulas(self.fetched))), names.size(self.streams)
+        return replace(renamed, lane=self.lane and names.loop(self.lane), fetched=fetched, streams=streams)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ The choice depends on all the rows of a batch, and not on a tile's, so that no r
 from anyshape.codegen import llvm
 from anyshape.codegen.kernels.panels import step_of
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE, empty_sum
+from anyshape.codegen.kernels.routines import empty_sum
 from anyshape.codegen.llvm import Type, Value
 from anyshape.formulas.indices import points
 from anyshape.ir.elements import element_bytes
-from anyshape.schedule.steps import Product
+from anyshape.schedule.steps import CACHE_LINE, Product
 
 _MOST_ROWS = 4
 _MOST_UNROLLED = 8

@@ -110,8 +110,8 @@ class Launcher:
         step, *others = self.kernel.steps
         if others or not isinstance(step, Product) or step.is_packed or step.columns[1:]:
             return point.f.value(False)
-        columns, whole_round = point.size(step.columns[0].extent), threads * step.width
-        return (ceil_divide(columns, whole_round) * whole_round - columns) * _FAIR_WITHIN <= columns
+        columns = point.size(step.columns[0].extent)
+        return (round_up(columns, threads * step.width) - columns) * _FAIR_WITHIN <= columns
 
     def _cut_into_tiles(self, point: Point, plan: Record, threads: Value, work: Value) -> Value:
         """Fill in the plan, and give the number of tiles in each batch."""
@@ -150,8 +150,9 @@ class Launcher:
             return_if_failed(point.worker.parallel_for(self.task, plan.pointer, count))
         with f.otherwise(), f.loop(0, count) as index:
             return_if_failed(f.call(self.task, point.worker.pointer, plan.pointer, index))
-        if isinstance(last := self.kernel.steps[-1], Nest) and last.traffic:
-            llvm.fence(f)
+        if isinstance(last := self.kernel.steps[-1], Nest) and last.streams != 0:
+            with f.when(point.size(last.streams).ne(0)):
+                llvm.fence(f)
 
     def _scratch_offsets(self, point: Point, tile_rows: Value) -> list[Value]:
         """Where each part of the scratch starts, and then its whole size, or -1 if that overflows."""

@@ -43,6 +43,8 @@ class Kernels:
             target.vector_registers,
             target.l1_bytes,
             target.l2_bytes,
+            target.l3_bytes,
+            target.is_x86,
             target.has_fma,
             target.is_x86 and target.has_byte_dot_product,
         )

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from anyshape.codegen import llvm
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value
 from anyshape.codegen.sizes import ceil_divide
 from anyshape.formulas.indices import Loop, coefficient, points
 from anyshape.ir.elements import element_bytes
-from anyshape.schedule.steps import Nest, Step
+from anyshape.schedule.steps import CACHE_LINE, Nest, Step
 from anyshape.symbolic.sizes import terms_of
 
 SHARED_BLOCK = 64

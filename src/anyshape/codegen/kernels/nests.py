@@ -18,9 +18,8 @@ from anyshape.codegen.kernels.loops import (
 )
 from anyshape.codegen.kernels.points import Point
 from anyshape.codegen.kernels.reductions import reduce_in_each_lane, reduce_in_order, reduce_with_shared_lanes
-from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import I64, Value
-from anyshape.formulas.indices import Loop, coefficient, loops_in, points
+from anyshape.formulas.indices import Loop, coefficient, loops_in
 from anyshape.formulas.nodes import (
     TRUE,
     Choose,
@@ -33,14 +32,13 @@ from anyshape.formulas.nodes import (
     transform,
 )
 from anyshape.schedule.nests import cost
-from anyshape.schedule.steps import Nest
+from anyshape.schedule.steps import CACHE_LINE, Nest
 from anyshape.symbolic.sizes import Size
 
 _SHORT_FORMULA = 40
 _LONG_FORMULA = 150
 """A longer one is written once, with masks, where those cost little."""
 _FEWEST_WINDOW_TAPS = 6
-_LONG_RUN_BYTES = 64 << 10
 
 
 def shares_columns(nest: Nest) -> bool:
@@ -85,23 +83,13 @@ def _store(point: Point, nest: Nest) -> None:
 
 def _map(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:
     f = point.f
-    is_streamed = _pays_to_stream(point, nest, lane)
+    is_streamed = point.size(nest.streams).ne(0)
     if is_streamed.constant != 0:
         with f.when(is_streamed & (span.start < span.stop), likely=False):
             _stream_along(point.at({}), nest, lane, span, tile)
     with f.when(~is_streamed & (span.start < span.stop)):
         for case in _inside_and_at_edges([point], nest, _window_tests(nest, lane, is_moving=False)):
             _map_along(point.at({}), case, lane, span, tile)
-
-
-def _pays_to_stream(point: Point, nest: Nest, lane: Loop) -> Value:
-    """A line that is only partly stored has to be waited for, so those must be rare."""
-    target = point.f.target
-    if not (nest.traffic and target.is_x86):
-        return point.f.value(False)
-    run = point.size(lane.extent * elements.memory_type(nest.targets[0].type).bytes)
-    is_large = point.size(points(nest.rows + nest.columns)) > 2 * target.l3_bytes // nest.traffic
-    return is_large & ((run % CACHE_LINE).eq(0) | (run >= _LONG_RUN_BYTES))
 
 
 def _stream_along(point: Point, nest: Nest, lane: Loop, span: Span, tile: Tile) -> None:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from anyshape.codegen import elements, llvm
 from anyshape.codegen.kernels.loops import Span, coordinates, each_position, vectors
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE, Routines
+from anyshape.codegen.kernels.routines import Routines
 from anyshape.codegen.llvm import I32, I64, PTR, Value
 from anyshape.codegen.sizes import round_up
 from anyshape.formulas.indices import Loop, coefficient, points
 from anyshape.formulas.nodes import Load
-from anyshape.schedule.steps import Product
+from anyshape.schedule.steps import CACHE_LINE, Product
 from anyshape.symbolic.sizes import Size
 
 BLOCK_BYTES = 128 << 10

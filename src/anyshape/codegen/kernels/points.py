@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from anyshape.codegen import abi, elements, llvm
 from anyshape.codegen.artifact import Fault, literal
 from anyshape.codegen.faults import Faults, Scalar, bad_division, compute
-from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import I1, I64, Function, Value
 from anyshape.codegen.sizes import Sizes
 from anyshape.errors import UNKNOWN
@@ -30,6 +29,7 @@ from anyshape.formulas.nodes import (
 )
 from anyshape.ir import Value as Placeholder
 from anyshape.schedule.nests import LONGEST_SHORT_STEP, LONGEST_WEAVE
+from anyshape.schedule.steps import CACHE_LINE
 from anyshape.symbolic.sizes import Size, Symbol
 
 _BYTES_AHEAD = 512

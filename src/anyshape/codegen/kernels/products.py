@@ -19,12 +19,12 @@ from anyshape.codegen.kernels import dots, panels
 from anyshape.codegen.kernels.loops import Span, Tile, coordinates, each_position, vectors
 from anyshape.codegen.kernels.panels import BLOCK_BYTES, Block, Panel, Rows, step_of
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE, RegisterTile, Routines, empty_sum
+from anyshape.codegen.kernels.routines import RegisterTile, Routines, empty_sum
 from anyshape.codegen.llvm import I64, PTR, Value
 from anyshape.codegen.sizes import ceil_divide
 from anyshape.formulas.indices import points
 from anyshape.formulas.nodes import Accumulator
-from anyshape.schedule.steps import Product
+from anyshape.schedule.steps import CACHE_LINE, Product
 from anyshape.schedule.tiling import MOST_PRODUCT_ROWS
 
 _BYTES_AHEAD = 12 << 10

@@ -8,14 +8,13 @@ from anyshape.codegen import elements, llvm
 from anyshape.codegen.faults import Scalar
 from anyshape.codegen.kernels.loops import Span, Tile, each_point, fetch_next_tile, known_multiple, vectors, whole
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE
 from anyshape.codegen.llvm import Value, Variable
 from anyshape.dialects import arith
 from anyshape.formulas.indices import Loop
 from anyshape.formulas.nodes import Accumulator, compute
 from anyshape.formulas.stages import Fold, folds_of
 from anyshape.schedule.fused_products import is_fusible_product
-from anyshape.schedule.steps import Nest
+from anyshape.schedule.steps import CACHE_LINE, Nest
 
 _INDEPENDENT_SUMS = 4
 """How many vectors a reduction keeps, so that it does not wait on each addition."""

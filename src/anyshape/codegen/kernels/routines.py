@@ -6,8 +6,8 @@ from typing import NamedTuple
 from anyshape.codegen import elements, llvm
 from anyshape.codegen.llvm import I1, I8, I16, I32, I64, PTR, VOID, Function, Value
 from anyshape.ir.types import Type
+from anyshape.schedule.steps import CACHE_LINE
 
-CACHE_LINE = 64
 _PAIRWISE_PRODUCTS = {128: "x86.sse2.pmadd.wd", 256: "x86.avx2.pmadd.wd", 512: "x86.avx512.pmaddw.d.512"}
 
 

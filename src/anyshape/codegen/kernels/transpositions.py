@@ -3,11 +3,11 @@
 from anyshape.codegen import elements, llvm
 from anyshape.codegen.kernels.loops import Span, Tile, runs, vectors
 from anyshape.codegen.kernels.points import Point
-from anyshape.codegen.kernels.routines import CACHE_LINE, Routines
+from anyshape.codegen.kernels.routines import Routines
 from anyshape.codegen.llvm import Value
 from anyshape.formulas.indices import coefficient, is_linear
 from anyshape.formulas.nodes import Load
-from anyshape.schedule.steps import Transposition
+from anyshape.schedule.steps import CACHE_LINE, Transposition
 
 _BLOCK = 64
 """The side of the square that is computed, and then turned over while it is in L1."""
