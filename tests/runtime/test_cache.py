@@ -65,7 +65,8 @@ def test_external_data_counts(tmp_path, name):
 
 
 def test_a_model_that_changes_during_its_compile_is_not_stored(model, folder):
-    compiles(model, meanwhile=lambda: model.write_text("another"))
+    (newer := model.with_name("newer")).write_text("another")
+    compiles(model, meanwhile=lambda: newer.replace(model))
     assert not folder.exists()
 
 

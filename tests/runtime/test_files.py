@@ -49,6 +49,16 @@ def test_saving_over_a_loaded_file_leaves_its_users_alone(saved):
     assert anyshape.load(saved)([1]) == 0
 
 
+def test_a_loaded_file_that_is_overwritten_in_place_is_not_run_or_saved(saved, tmp_path):
+    loaded, original = anyshape.load(saved), saved.read_bytes()
+    saved.write_bytes(b"".join(files.encode(artifact()._replace(weights=memoryview(b"")))))
+    for use in (lambda: loaded(np.ones(2, loaded.inputs[0].dtype)), lambda: loaded.save(tmp_path / "copy")):
+        with pytest.raises(RunError, match=r"a program.anyshape: the file has been overwritten"):
+            use()
+    saved.write_bytes(original)
+    assert_works(loaded)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the files were saved on Linux")
 def test_a_file_of_the_first_release_still_loads():
     """Never write these files again: they stand for those that users have."""

@@ -64,18 +64,22 @@ def fetch(key: str) -> Artifact | None:
     return None
 
 
-def store(key: str, artifact: Artifact, digest: bytes | None = None) -> None:
-    """`digest` is what `store_weights` gave, if that was called ahead."""
-    digest = digest or store_weights(artifact.weights)
-    _write(f"{key}.anyshape", files.encode(artifact._replace(weights=memoryview(digest))))
+class NewEntry:
+    """Its weights may be stored ahead, before its code or its key is known."""
 
+    def __init__(self) -> None:
+        self._digest = b""
 
-def store_weights(weights: memoryview) -> bytes:
-    digest = files.digest([weights])
-    with contextlib.suppress(*_TROUBLES):
-        if not _used(folder() / (name := f"{digest.hex()}.weights")).exists():
-            _write(name, [weights])
-    return digest
+    def store_weights(self, weights: memoryview) -> None:
+        self._digest = files.digest([weights])
+        with contextlib.suppress(*_TROUBLES):
+            if not _used(folder() / (name := f"{self._digest.hex()}.weights")).exists():
+                _write(name, [weights])
+
+    def store(self, key: str, artifact: Artifact) -> None:
+        if not self._digest:
+            self.store_weights(artifact.weights)
+        _write(f"{key}.anyshape", files.encode(artifact._replace(weights=memoryview(self._digest))))
 
 
 def _used(path: Path) -> Path:

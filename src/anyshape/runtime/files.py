@@ -24,7 +24,8 @@ from anyshape.version import __version__
 MAGIC = b"\x89anyshape\r\n\x1a"
 FORMAT = 1
 
-_PREFIX = struct.Struct(f"<{len(MAGIC)}sI16s")
+_CHECKSUM_BYTES = 16
+_PREFIX = struct.Struct(f"<{len(MAGIC)}sI{_CHECKSUM_BYTES}s")
 _SIZES = struct.Struct("<3Q")
 _PAGE = 4096
 
@@ -90,6 +91,11 @@ def read(path: Path) -> Artifact:
         raise CompileError(f"cannot read the file: {error.strerror}", origin) from None
 
 
+def checksum_in_file(artifact: Artifact) -> memoryview:
+    """For what `read` gave: its checksum, which changes when the file does."""
+    return memoryview(artifact.weights.obj)[_PREFIX.size - _CHECKSUM_BYTES : _PREFIX.size]
+
+
 def is_saved_program(path: Path) -> bool:
     with contextlib.suppress(OSError):
         if path.is_file():
@@ -100,11 +106,12 @@ def is_saved_program(path: Path) -> bool:
 
 def mapped(path: Path, *, read_now: bool = True) -> memoryview:
     """A file's bytes, in pages that every process which maps it shares."""
+    flags = mmap.MAP_SHARED | (getattr(mmap, "MAP_POPULATE", 0) if read_now else 0)
     with path.open("rb") as file:
-        if not os.fstat(file.fileno()).st_size:
+        try:
+            return memoryview(mmap.mmap(file.fileno(), 0, flags=flags, prot=mmap.PROT_READ))
+        except ValueError:  # It is empty.
             return memoryview(b"")
-        flags = mmap.MAP_SHARED | (getattr(mmap, "MAP_POPULATE", 0) if read_now else 0)
-        return memoryview(mmap.mmap(file.fileno(), 0, flags=flags, prot=mmap.PROT_READ))
 
 
 def write_atomically(path: Path, parts: Iterable[Bytes], *, durable: bool = True) -> None:

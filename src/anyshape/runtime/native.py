@@ -18,6 +18,7 @@ from anyshape.codegen.artifact import Artifact, Signature, allocate_weights
 from anyshape.runtime import cache as disk
 from anyshape.runtime import linker
 from anyshape.runtime.arguments import Array, dtype_named
+from anyshape.runtime.seals import Seal
 
 _EXPORTS = ("anyshape_start", "anyshape_after_fork", "anyshape_new_entry")
 _NUMPY_TABLE = {"PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
@@ -39,6 +40,7 @@ def new_entry(
     settings: Settings,
     adapt: Callable[..., tuple[Array, ...]],
     explain: Callable[[int, int, int, tuple[Array, ...]], object],
+    seal: Seal,
     owner: object,
 ) -> Callable[..., Any]:
     """The callable for the public function at `address`. It keeps `owner` alive.
@@ -53,11 +55,12 @@ def new_entry(
     for tensor, dtype, offset in zip(tensors, dtypes, offsets):
         specs.extend([id(dtype), len(tensor.shape), _address(sizes) + offset * sizes.itemsize, offset])
     counts = len(signature.inputs), len(signature.outputs)
-    plan = array("q", [*settings, address, *counts, _address(specs), len(sizes), id(adapt), id(explain), 0, 0])
+    hooks = id(adapt), id(explain), seal.word.ctypes.data, seal.expected
+    plan = array("q", [*settings, address, *counts, _address(specs), len(sizes), *hooks, 0, 0])
     make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object)(
         _support().address("anyshape_new_entry")
     )
-    entry: Callable[..., Any] = make(_address(plan), (plan, specs, sizes, dtypes, adapt, explain, owner))
+    entry: Callable[..., Any] = make(_address(plan), (plan, specs, sizes, dtypes, adapt, explain, seal, owner))
     return entry
 
 
@@ -98,7 +101,7 @@ def _support_code() -> bytes:
     from anyshape.codegen.support.python_entry import python_module
 
     code = compile_object(python_module())
-    disk.store(key, Artifact(code, allocate_weights(0), (), (), linker.host()))
+    disk.NewEntry().store(key, Artifact(code, allocate_weights(0), (), (), linker.host()))
     return code
 
 

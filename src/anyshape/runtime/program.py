@@ -25,6 +25,7 @@ from anyshape.runtime import files, linker, native
 from anyshape.runtime.arguments import Array, bind, conform
 from anyshape.runtime.guards import guarded_copy
 from anyshape.runtime.processors import usable_processors
+from anyshape.runtime.seals import UNBREAKABLE, Seal
 
 
 class Function:
@@ -67,11 +68,12 @@ class Program:
         *,
         guard_pages: bool = False,
         whole: Callable[[], "Program"] | None = None,
+        seal: Seal = UNBREAKABLE,
     ) -> None:
         linker.require_runnable(artifact.machine)
         processors = usable_processors()
         self.artifact = artifact
-        self._whole = whole
+        self._whole, self._seal = whole, seal
         self._requested_threads = threads = checked_threads(threads)
         self.threads = min(threads or processors, MOST_THREADS)
         crews = max(1, min(processors // self.threads, MOST_CREWS))
@@ -80,14 +82,10 @@ class Program:
 
         def load(signature: Signature) -> Function:
             settings = native.Settings(weights.ctypes.data, signature.slots, self.threads, crews, guard_pages)
-            adapt, explain = (
-                partial(_adapt, signature, guard_pages),
-                partial(_explain, artifact.faults, whole, signature.name),
-            )
-            address = library.address(signature.symbol)
-            return Function(
-                signature, native.new_entry(address, signature, settings, adapt, explain, (library, weights))
-            )
+            adapt = partial(_adapt, signature, guard_pages, seal)
+            explain = partial(_explain, artifact.faults, whole, signature.name)
+            address, owner = library.address(signature.symbol), (library, weights)
+            return Function(signature, native.new_entry(address, signature, settings, adapt, explain, seal, owner))
 
         functions = {signature.name: load(signature) for signature in artifact.functions}
         self.functions: Mapping[str, Function] = MappingProxyType(functions)
@@ -117,6 +115,7 @@ class Program:
         files.write_atomically(Path(path), self._encoded())
 
     def _encoded(self) -> Iterable[files.Bytes]:
+        self._seal.check()
         return files.encode((self._whole() if self._whole else self).artifact)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -146,7 +145,10 @@ def _ask_which(names: tuple[str, ...], /, *_arguments: object, **_named: object)
     raise InputError(f"the program has no main; choose one of its functions: {', '.join(names)}")
 
 
-def _adapt(signature: Signature, guarded: bool, /, *positional: object, **named: object) -> tuple[Array, ...]:
+def _adapt(
+    signature: Signature, guarded: bool, seal: Seal, /, *positional: object, **named: object
+) -> tuple[Array, ...]:
+    seal.check()
     arrays = map(conform, bind(signature, positional, named), signature.inputs)
     return tuple(map(guarded_copy, arrays) if guarded else arrays)
 

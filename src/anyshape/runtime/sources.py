@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,28 +38,21 @@ def build_file_once(path: str, options: object, build: Build) -> Artifact:
     stamps = _stamps_of_model(Path(path))
     if not stamps:
         return build(lambda weights: None)
-    facts = Path(path).suffix.lower(), options
+    facts, entry = (Path(path).suffix.lower(), options), cache.NewEntry()
     family = cache.key_of([stamp and stamp.size for stamp in stamps.values()], facts)[:_FAMILY_DIGITS]
-
-    def identify() -> str | None:
-        with contextlib.suppress(OSError):
-            digests = [files.digest([files.mapped(file)]) for file in stamps]
-            return family + cache.key_of(digests, facts)[_FAMILY_DIGITS:]
-        return None
-
-    def build_for(key: Callable[[], str | None]) -> Artifact:
-        artifact, digests = _build_and_store_weights(build)
-        if (known := key()) and all(_stamp(file) == stamp for file, stamp in stamps.items()):
-            cache.store(known, _moved(artifact, path, _ANY_PATH), *digests)
-        return artifact
-
     if cache.has_any(family):
-        artifact = cache.fetch(key) if (key := identify()) else None
-        return _moved(artifact, _ANY_PATH, path) if artifact else build_for(lambda: key)
-    from concurrent.futures import ThreadPoolExecutor  # A warm start has no use for it.
+        if (key := _key_in(family, stamps, facts)) and (artifact := cache.fetch(key)):
+            return _moved(artifact, _ANY_PATH, path)
+        artifact = build(entry.store_weights)
+    else:
+        from concurrent.futures import ThreadPoolExecutor  # A warm start has no use for it.
 
-    with ThreadPoolExecutor(1) as reader:
-        return build_for(reader.submit(identify).result)
+        with ThreadPoolExecutor(1) as reader:
+            reading = reader.submit(_key_in, family, stamps, facts)
+            artifact, key = build(entry.store_weights), reading.result()
+    if key and all(_stamp(file) == stamp for file, stamp in stamps.items()):
+        entry.store(key, _moved(artifact, path, _ANY_PATH))
+    return artifact
 
 
 def build_proto_once(model: Any, options: object, build: Build) -> Artifact:
@@ -70,15 +63,17 @@ def build_proto_once(model: Any, options: object, build: Build) -> Artifact:
         return build(lambda weights: None)
     if artifact := cache.fetch(key):
         return artifact
-    artifact, digests = _build_and_store_weights(build)
-    cache.store(key, artifact, *digests)
+    entry = cache.NewEntry()
+    entry.store(key, artifact := build(entry.store_weights))
     return artifact
 
 
-def _build_and_store_weights(build: Build) -> tuple[Artifact, list[bytes]]:
-    """Also gives the digest of the weights, if `build` handed them over."""
-    digests: list[bytes] = []
-    return build(lambda weights: digests.append(cache.store_weights(weights))), digests
+def _key_in(family: str, paths: Iterable[Path], facts: object) -> str | None:
+    """None if a file cannot be read."""
+    with contextlib.suppress(OSError):
+        digests = [files.digest([files.mapped(path)]) for path in paths]
+        return family + cache.key_of(digests, facts)[_FAMILY_DIGITS:]
+    return None
 
 
 def _stamps_of_model(path: Path) -> dict[Path, _Stamp | None]:

@@ -26,6 +26,8 @@ _PLAN = Struct(
     rank_total=I64,
     adapt=PTR,
     explain=PTR,
+    seal=PTR,
+    intact_seal=I64,
     lock=I64,
     idle=PTR,
 )
@@ -87,7 +89,8 @@ def _drop_entry(f: Function, capsule: Value) -> None:
 @routine(PTR, capsule=PTR, arguments=PTR, count=I64, keywords=PTR)
 def _call(f: Function, capsule: Value, arguments: Value, count: Value, keywords: Value) -> None:
     plan = _PLAN.at(py.capsule_pointer(f, capsule, 0))
-    is_usual = count.eq(plan["input_count"]) & keywords.eq(0) & plan["guarded"].eq(0)
+    is_intact = llvm.load(plan["seal"], I64).eq(plan["intact_seal"])  # If not, `adapt` raises.
+    is_usual = count.eq(plan["input_count"]) & keywords.eq(0) & plan["guarded"].eq(0) & is_intact
     with f.when(is_usual), f.when(_are_plain(f, plan.pointer, arguments)):
         f.return_(_call_plain(f, plan.pointer, arguments))
     adapted = py.vectorcall(f, plan["adapt"], arguments, count, keywords)
