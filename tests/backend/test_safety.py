@@ -136,6 +136,23 @@ def test_failed_allocation():
     assert program(4, 2, 3).sum() == 6
 
 
+def test_failed_allocation_of_scratch():
+    text = """
+    !Wide = tensor<?x?xf32>
+    func.func @main(%x: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+      %zero = arith.constant 0 : index
+      %m = tensor.dim %x, %zero : tensor<?xf32>
+      %empty = tensor.empty(%m, %n) : !Wide
+      %wide = linalg.broadcast ins(%x : tensor<?xf32>) outs(%empty : !Wide) dimensions = [1]
+      %shares = linalg.softmax dimension(1) ins(%wide : !Wide) outs(%empty : !Wide) -> !Wide
+      %sums = linalg.reduce { arith.addf } ins(%shares : !Wide) outs(%x : tensor<?xf32>) dimensions = [1]
+      return %sums : tensor<?xf32>
+    }"""
+    program, x = compiled(text), np.zeros(300, np.float32)
+    assert_fails(program, text, "linalg.softmax", x, 2**40, match="cannot allocate")
+    assert program(x, 4).tolist() == [1] * 300
+
+
 def test_empty_shows_nothing_of_an_earlier_call():
     program = compiled("""
     func.func @main(%x: tensor<?xf32>, %n: index) -> (tensor<?xf32>, tensor<?xf32>, f32) {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from anyshape.codegen import abi, scalar_ops
-from anyshape.codegen.artifact import Fault, literal
+from anyshape.codegen.artifact import RUNTIME_FAULTS, Fault, literal
 from anyshape.codegen.llvm import Function, Value
 from anyshape.codegen.support.limits import Failure
 from anyshape.dialects import arith
@@ -57,12 +57,16 @@ def bad_division(scalar: Scalar) -> Fault:
     )
 
 
+def out_of_memory(location: Location) -> Fault:
+    return RUNTIME_FAULTS[Failure.OUT_OF_MEMORY]._replace(location=location)
+
+
 def return_if_failed(status: Value) -> None:
     with status.f.when(status.ne(abi.OK), likely=False):
         status.f.return_(status)
 
 
-def reserve(worker: abi.Worker, slot: Value, size: Value, fault: int = Failure.OUT_OF_MEMORY.value) -> Value:
+def reserve(worker: abi.Worker, slot: Value, size: Value, fault: Value | int) -> Value:
     """The data of `slot`, with room for `size` bytes. The function returns if there is no memory."""
     data = worker.reserve(slot, size, fault)
     with worker.f.when(data.eq(0), likely=False):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from anyshape.codegen import abi, elements, llvm, scalar_ops
 from anyshape.codegen.artifact import POSTPONED, Fault, literal
-from anyshape.codegen.faults import Scalar, compute, reserve, return_if_failed
+from anyshape.codegen.faults import Scalar, compute, out_of_memory, reserve, return_if_failed
 from anyshape.codegen.host import control, memory, tensors
 from anyshape.codegen.host.state import Program, State, Values, View
 from anyshape.codegen.kernels.launchers import SCRATCH_SLOT
@@ -212,7 +212,8 @@ def _return(state: State, op: Operation, activation: Activation) -> None:
             abi.swap_slots(result, state.slot(slots[position]))
         else:
             stored = elements.to_memory(state.scalar(value), value.type)
-            llvm.store(reserve(state.worker, result, state.f.value(stored.type.bytes)), stored)
+            fault = state.program.faults.number(out_of_memory(op.location))
+            llvm.store(reserve(state.worker, result, state.f.value(stored.type.bytes), fault), stored)
     state.f.return_(abi.OK)
 
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from math import prod
 
 from anyshape.codegen import abi, elements, llvm
-from anyshape.codegen.artifact import Fault
-from anyshape.codegen.faults import return_if_failed
+from anyshape.codegen.faults import out_of_memory, return_if_failed
 from anyshape.codegen.host.state import State, View
 from anyshape.codegen.sizes import checked_product
 from anyshape.dispatch.chains import Link
@@ -41,7 +40,7 @@ def allocate(state: State, like: Value) -> tuple[int, View]:
     """A slot with room for a tensor of the shape of `like`."""
     slot = state.slots.acquire(prod(state.shapes.shape(like)) * element_bytes(like), is_returned(like))
     source = like.op or (like.block and like.block.op)
-    fault = state.program.faults.number(Fault("cannot allocate {a} bytes", source.location if source else UNKNOWN))
+    fault = state.program.faults.number(out_of_memory(source.location if source else UNKNOWN))
     arguments = state.worker.pointer, state.local(state.first_slot) + slot, size_in_bytes(state, like), fault
     data = state.f.call(state.program.reserve, *arguments)
     with state.f.when(data.eq(0), likely=False):
@@ -73,8 +72,9 @@ def launch(
         else:
             pointers.append(state.data(view))
     arguments = state.words([*pointers, *map(state.size, call.sizes), *map(state.scalar, call.scalars)])
+    fault = state.program.faults.number(out_of_memory(links[0].stage.location))
     with state.program.probe.around(state, links, call, view_of):
-        return_if_failed(state.f.call(call.function, state.worker.pointer, arguments))
+        return_if_failed(state.f.call(call.function, state.worker.pointer, arguments, fault))
 
 
 def copy(state: State, target: View, source: View, shape: Sequence[Size], element: Type) -> None:

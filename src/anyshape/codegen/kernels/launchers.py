@@ -35,7 +35,7 @@ _FAIR_WITHIN = 16
 """Columns divide evenly enough if one part in so many is missing from the last panels."""
 _EVERY_STEP = -1
 
-_PLAN = Struct(arguments=PTR, scratch=PTR, tile_rows=I64, tiles_per_batch=I64, step=I64, parts=I64)
+_PLAN = Struct(arguments=PTR, fault=I64, scratch=PTR, tile_rows=I64, tiles_per_batch=I64, step=I64, parts=I64)
 
 
 class Parameters(NamedTuple):
@@ -47,7 +47,7 @@ class Parameters(NamedTuple):
 
 
 class Launcher:
-    """`function(worker, arguments)` runs the kernel and gives the status."""
+    """`function(worker, arguments, fault)` runs the kernel and gives the status. `fault` is for a lack of scratch."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class Launcher:
         self.tiling = tiling(kernel, machine)
         self.task = abi.task(module, "tile")
         self._emit_task(self.task)
-        self.function = module.function("launch", I32, {"worker": PTR, "arguments": PTR})
+        self.function = module.function("launch", I32, {"worker": PTR, "arguments": PTR, "fault": I64})
         self._emit_launch(self.function)
 
     def _unpack(self, worker: Value, arguments: Value) -> Point:
@@ -78,7 +78,8 @@ class Launcher:
         )
 
     def _emit_launch(self, f: Function) -> None:
-        point, kernel = self._unpack(*f.arguments), self.kernel
+        worker, arguments, fault = f.arguments
+        point, kernel = self._unpack(worker, arguments), self.kernel
         batches, rows = point.size(kernel.batches), point.size(kernel.rows)
         with f.when(batches.eq(0) | rows.eq(0), likely=False):
             f.return_(abi.OK)
@@ -86,7 +87,8 @@ class Launcher:
         total = batches * sum(work[1:], work[0])
         threads = _worth(total, point.worker.threads())
         plan = _PLAN.on_stack(f)
-        plan["arguments"], plan["scratch"], plan["step"], plan["parts"] = f.arguments[1], 0, _EVERY_STEP, 1
+        plan["arguments"], plan["fault"] = arguments, fault
+        plan["scratch"], plan["step"], plan["parts"] = 0, _EVERY_STEP, 1
         # What one thread has computed is in its cache, so it does well to go on alone with a lesser step.
         divisible = sum((amount for step, amount in zip(kernel.steps, work) if _divides_a_row(step)), f.value(0))
         is_shared = (rows <= self._few_rows(point, threads)) & (divisible * 2 >= total)
@@ -126,7 +128,7 @@ class Launcher:
             tiles = llvm.maximum(ceil_divide(rows, most_rows), ceil_divide(tasks, batches))
             is_uneven = (batches < threads * 4) & (batches * tiles).divide("urem", threads).ne(0)
             tiles = is_uneven.select(round_up(tiles, threads), tiles)
-            plan["tile_rows"] = tile_rows = round_up(ceil_divide(rows, tiles), granule)
+            plan["tile_rows"] = tile_rows = llvm.minimum(round_up(ceil_divide(rows, tiles), granule), rows)
             plan["tiles_per_batch"] = ceil_divide(rows, tile_rows)
         return plan["tiles_per_batch"]
 
@@ -134,7 +136,7 @@ class Launcher:
         f = point.f
         plan["tile_rows"], plan["tiles_per_batch"] = rows, 1
         if self.kernel.scratch:
-            plan["scratch"] = self._reserve_scratch(point, self._scratch_offsets(point, rows)[-1])
+            plan["scratch"] = _reserve_scratch(point, plan, self._scratch_offsets(point, rows)[-1])
         amounts = f.stack(len(work) * I64.bytes)
         for number, amount in enumerate(work):
             llvm.store(amounts.at(number, I64), amount)
@@ -162,9 +164,6 @@ class Launcher:
             is_too_large |= size.compare("ugt", 1 << 56)
             offsets.append(offsets[-1] + round_up(size, abi.ALIGNMENT))
         return [*offsets[:-1], is_too_large.select(-1, offsets[-1])]
-
-    def _reserve_scratch(self, point: Point, size: Value) -> Value:
-        return reserve(point.worker, point.worker.slot(SCRATCH_SLOT), size)
 
     def _emit_task(self, f: Function) -> None:
         worker, payload, index = f.arguments
@@ -194,12 +193,16 @@ class Launcher:
         f, offsets = point.f, self._scratch_offsets(point, plan["tile_rows"])
         scratch = f.variable(plan["scratch"])
         with f.when(scratch.value.eq(0)):
-            scratch.value = self._reserve_scratch(point, offsets[-1])
+            scratch.value = _reserve_scratch(point, plan, offsets[-1])
         start, pointers = scratch.value, dict[Source, Value](point.pointers)
         for buffer, (part, row_step) in self.kernel.scratch.items():
             pointers[buffer] = start + (offsets[part] - first_row * point.size(row_step))
         point.pointers, point.symbols = pointers, {**point.symbols, TILE_ROWS: plan["tile_rows"]}
         return point
+
+
+def _reserve_scratch(point: Point, plan: Record, size: Value) -> Value:
+    return reserve(point.worker, point.worker.slot(SCRATCH_SLOT), size, plan["fault"])
 
 
 def _divides_a_row(step: Step) -> bool:
