@@ -6,7 +6,7 @@ import gc
 import operator
 import os
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ from anyshape.simplify.inlining import inline
 from anyshape.simplify.structure import structure_control_flow
 from anyshape.simplify.symbols import fold_constant_globals
 from anyshape.symbolic.polynomials import forget
+from anyshape.threads import Threads
 
 Bounds = Mapping[str, int | tuple[int | None, int | None]]
 Observer = Callable[[str], None]
@@ -149,7 +150,7 @@ class Compile:
     def artifact(self, with_weights: Callable[[memoryview], object] = _ignore) -> Artifact:
         """The last phase, once the others have run. `with_weights` may use the time that LLVM still needs."""
         self.observe("machine code")
-        with ThreadPoolExecutor(2) as threads:  # NumPy and LLVM both work without the GIL.
+        with Threads(2) as threads:  # NumPy and LLVM both work without the GIL.
             code, target = threads.submit(compile_object, self.native), self.native.target
             blob = self.blob(threads, with_weights)
         machine = Machine(target.triple, target.cpu, tuple(sorted(target.features)))
@@ -164,7 +165,7 @@ def lower(source: object, phase: str, shapes: Bounds | None = None, cpu: str | N
 def emit(source: object, shapes: Bounds | None = None, cpu: str | None = None, observe: Observer = _ignore) -> Emitted:
     compile = Compile(source, shapes, cpu, observe)
     compile.run()
-    with ThreadPoolExecutor(2) as threads:
+    with Threads(2) as threads:
         return Emitted(compile.native, compile.blob(threads), compile.signatures, compile.faults.table)
 
 

@@ -6,7 +6,6 @@ works.
 
 import mmap
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from math import prod
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from anyshape.codegen.artifact import HUGE_PAGE, allocate_weights
 from anyshape.ir.elements import DenseElements, element_bytes
+from anyshape.threads import Threads
 
 _PIECE = 16 << 20
 _FEWEST_TOUCHED = 128 << 20
@@ -26,7 +26,7 @@ class Room:
     def __init__(self, constants: Iterable[DenseElements] = ()) -> None:
         expected = sum(_bytes_in(each) for each in set(constants) if not each.is_splat)
         touched = 0 if expected < _FEWEST_TOUCHED else min(expected - expected % _PIECE, _MOST_TOUCHED)
-        self._pages, self._toucher = memoryview(b""), ThreadPoolExecutor(1)
+        self._pages, self._toucher = memoryview(b""), Threads(1)
         with suppress(OSError):
             self._pages = allocate_weights(touched and expected * 3 // 2)  # Packing adds padding.
         for piece in np.frombuffer(self._pages, np.uint8)[:touched].reshape(-1, _PIECE):

@@ -1,7 +1,8 @@
 """Puts object code into this process, through LLVM's ORC."""
 
 import ctypes
-import itertools
+import os
+import weakref
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TypeVar
@@ -13,7 +14,9 @@ from anyshape.errors import CompileError
 
 T = TypeVar("T")
 
-_numbers = itertools.count()
+# A fork waits for any call into LLVM, or its child would find llvmlite's lock held for ever.
+_llvm_lock = binding.ffi.lib._lock._lock
+os.register_at_fork(before=_llvm_lock.acquire, after_in_parent=_llvm_lock.release, after_in_child=_llvm_lock.release)
 
 
 @cache
@@ -46,13 +49,6 @@ def keep_forever(thing: T) -> T:
     return thing
 
 
-@cache
-def _jit() -> binding.LLJIT:
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return keep_forever(binding.create_lljit_compiler(suppress_errors=True))
-
-
 class Library:
     """Code that stays loaded as long as this object lives."""
 
@@ -62,10 +58,20 @@ class Library:
             builder.export_symbol(symbol)
         for symbol, address in imports.items():
             builder.import_symbol(symbol, address)
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        # A JIT of its own, because a JIT keeps some kilobytes of every library that it has held.
+        jit = binding.create_lljit_compiler(suppress_errors=True)
         try:
-            self._tracker = builder.link(_jit(), f"anyshape{next(_numbers)}")
+            self._tracker = builder.link(jit, "anyshape")
         except RuntimeError as error:
             raise CompileError(f"the program's code cannot be loaded: {error}") from None
+        weakref.finalize(self, _unload, self._tracker, jit).atexit = False
 
     def address(self, symbol: str) -> int:
         return int(self._tracker[symbol])
+
+
+def _unload(tracker: binding.ResourceTracker, jit: binding.LLJIT) -> None:
+    tracker.close()
+    jit.close()

@@ -23,7 +23,8 @@ class Postponed(Generic[Built]):
         self._file = path.open("rb", buffering=0)
         weakref.finalize(self, self._file.close)
         self._stamp = self._current_stamp()
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
+        """One for each process, since a fork may find its parent's held."""
         self._built: list[Built] = []
 
     def _current_stamp(self) -> tuple[int, int]:
@@ -31,7 +32,7 @@ class Postponed(Generic[Built]):
         return status.st_size, status.st_mtime_ns
 
     def __call__(self) -> Built:
-        with self._lock:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             if not self._built:
                 contents = os.pread(self._file.fileno(), self._stamp[0], 0)
                 if self._current_stamp() != self._stamp:

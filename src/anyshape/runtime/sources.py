@@ -45,9 +45,9 @@ def build_file_once(path: str, options: object, build: Build) -> Artifact:
             return _moved(artifact, _ANY_PATH, path)
         artifact = build(entry.store_weights)
     else:
-        from concurrent.futures import ThreadPoolExecutor  # A warm start has no use for it.
+        from anyshape.threads import Threads  # A warm start has no use for it.
 
-        with ThreadPoolExecutor(1) as reader:
+        with Threads(1) as reader:
             reading = reader.submit(_key_in, family, stamps, facts)
             artifact, key = build(entry.store_weights), reading.result()
     if key and all(_stamp(file) == stamp for file, stamp in stamps.items()):

@@ -1,10 +1,12 @@
 """One object per distinct value, so that equality and hashing cost no more than identity."""
 
+import os
 from threading import RLock
 from typing import Any, ClassVar, NoReturn, dataclass_transform
 from weakref import WeakValueDictionary
 
 _making = RLock()
+os.register_at_fork(before=_making.acquire, after_in_parent=_making.release, after_in_child=_making.release)
 
 
 class _Interning(type):
