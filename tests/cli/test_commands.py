@@ -23,7 +23,7 @@ def _in_a_folder_of_models(tmp_path, monkeypatch):
     shutil.copy(Path(__file__).parents[2] / "examples" / "linear.mlir", tmp_path)
     anyshape.Program(artifact()).save("emitted.anyshape")
     np.save("a=matrix.npy", MATRIX)
-    np.savez("named.npz", scalar=np.float32(7), matrix=MATRIX, expected=MATRIX)
+    np.savez("named.npz", scalar=np.float32(7), matrix=MATRIX, expected=MATRIX, notes={"by": None})
     np.savez("placed.npz", MATRIX, np.float32(7))
     np.savez("others.npz", image=MATRIX)
     Path("damaged.npz").write_bytes(Path("named.npz").read_bytes()[:200])

@@ -9,6 +9,7 @@ import pytest
 from onnx import numpy_helper
 from onnx_text import assert_close, floats, interpreted, model_of
 
+import anyshape
 from anyshape import CompileError
 from anyshape.onnx.importer import import_model
 from anyshape.onnx.support import op_table
@@ -42,6 +43,11 @@ def assert_refused(source, message):
 def test_weights_in_the_file(tmp_path):
     onnx.save(linear(), tmp_path / "a model.onnx")
     assert_is_linear(str(tmp_path / "a model.onnx"))
+
+
+def test_an_upper_case_extension(tmp_path):
+    onnx.save(model_of("(float[n] x) => (y) { y = Neg(x) }"), path := tmp_path / "A MODEL.ONNX")
+    assert anyshape.compile(path)([1]) == -1
 
 
 def test_external_weights(external):

@@ -30,6 +30,7 @@ FORMS = {
     "byte-swapped": lambda a: a.astype(a.dtype.newbyteorder()),
     "list": np.ndarray.tolist,
     "tuple of rows": tuple,
+    "arrays and lists": lambda a: [a[0].tolist(), a[1].astype(np.float16), *a[2:]],
     "memoryview": memoryview,
     "subclass": lambda a: a.view(np.recarray),
     "unpickled": lambda a: pickle.loads(pickle.dumps(a)),
@@ -93,6 +94,7 @@ def test_a_list_of_large_integers_is_not_rounded(program):
         ("int8", 128, "cannot hold 128"),
         ("int64", 2**63, f"cannot hold {2**63}"),
         ("int64", 2**70, f"cannot hold {2**70}"),
+        pytest.param("int64", 10**5000, "cannot hold so large a number", id="too long to print"),
         ("int64", 1.5, "cannot hold 1.5"),
         ("int64", float("nan"), "cannot hold nan"),
         ("uint64", -1, "cannot hold -1"),
@@ -108,6 +110,19 @@ def test_a_list_of_large_integers_is_not_rounded(program):
 def test_what_would_lose_information_is_refused(program, dtype, given, message):
     with pytest.raises(InputError, match=message):
         program[f"echo_{dtype}"](np.zeros((1, 3), dtype), given)
+
+
+def test_arrays_and_numpy_numbers_in_a_list_lose_nothing_either(program):
+    with pytest.raises(InputError, match="matrix is float64, but must be float32"):
+        program["echo_float32"](list(CLEAN.astype(np.float64)), 0)
+    for number in (np.float64(2**63), np.float16("inf")):
+        with pytest.raises(InputError, match="cannot hold"):
+            program["echo_int64"]([[number] * 3], 0)
+
+
+def test_a_broadcast_too_large_to_copy(program):
+    with pytest.raises(RunError, match="cannot allocate a dense copy"):
+        program(np.broadcast_to(np.float32(1), 2**50))
 
 
 def test_a_wrong_static_size_is_refused(program):
@@ -167,5 +182,8 @@ def test_torch_tensors(program):
     tensor = torch.tensor(CLEAN.T.copy(), requires_grad=True).T
     np.testing.assert_array_equal(program["echo_float32"](tensor, torch.tensor(1.0))[0], CLEAN, strict=True)
     np.testing.assert_array_equal(program["echo_bfloat16"](tensor.bfloat16(), 1)[0].astype(np.float32), CLEAN)
+    np.testing.assert_array_equal(program["echo_float32"](list(tensor), 1)[0], CLEAN)
+    with pytest.raises(InputError, match=r"\.to\(torch.float32\)"):
+        program["echo_float32"](tensor.double(), 1)
     with pytest.raises(InputError, match="matrix cannot be read"):
         program["echo_float32"](tensor.to("meta"), 1)

@@ -47,7 +47,14 @@ def test_weights_outlive_their_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"", "is empty"), (b"// Nothing.\n", "is empty"), (b"ML\xefR\x0dMLIR22\0", "bytecode; convert it")],
+    [
+        (b"", "is empty"),
+        (b"// Nothing.\n", "is empty"),
+        (b"ML\xefR\x0dMLIR22\0", "bytecode; convert it"),
+        ("module {}".encode("utf-16"), "save it as UTF-8"),
+        (b"\x08\x0a\x12\x07pytorch", "ends in .onnx"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    ],
 )
 def test_files_that_hold_no_text_of_a_model(data, cause, tmp_path):
     (tmp_path / "model.mlir").write_bytes(data)

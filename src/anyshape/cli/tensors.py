@@ -36,7 +36,7 @@ def read_inputs(texts: Sequence[str], signature: Signature) -> list[Array]:
     unnamed: list[object] = []
     for text in texts:
         name, rest = _split_name(text, names)
-        value = _read_tensor(rest)
+        value = _read_tensor(rest, names)
         if isinstance(value, dict):
             given = _match_archive(value, [name] if name else names, rest)
         elif name:
@@ -61,11 +61,11 @@ def _split_name(text: str, names: Sequence[str]) -> tuple[str, str]:
     return (name, rest) if rest and (name in names or is_tensor) else ("", text)
 
 
-def _read_tensor(text: str) -> object:
+def _read_tensor(text: str, names: Sequence[str]) -> object:
     if literal := _LITERAL.fullmatch(text):
         return _read_literal(text, *literal.groups())
     if text.lower().endswith(_FILE_SUFFIXES) or os.path.isfile(text):
-        return _read_file(text)
+        return _read_file(text, names)
     try:
         return _read_number(text)
     except InputError:
@@ -94,13 +94,15 @@ def _read_number(word: str) -> float:
         raise InputError(f"{word!r} is not a number") from None
 
 
-def _read_file(path: str) -> Array | dict[str, Array]:
+def _read_file(path: str, names: Sequence[str]) -> Array | dict[str, Array | None]:
+    """An entry of an archive that no input can have is left unread."""
+    wanted = {key for place, name in enumerate(names) for key in _keys_for(name, place)}
     try:
         with open(path, "rb") as file:
             loaded = np.load(file)
             if isinstance(loaded, np.ndarray):
                 return _restore_bfloat16(loaded)
-            return {key: _restore_bfloat16(np.asarray(array)) for key, array in loaded.items()}
+            return {key: _restore_bfloat16(np.asarray(loaded[key])) if key in wanted else None for key in loaded}
     except OSError as error:
         raise InputError(f"{path}: cannot read the file: {error.strerror or error}") from None
     except Exception:  # NumPy passes on whatever its header parser, zipfile and zlib raise.
@@ -112,11 +114,15 @@ def _restore_bfloat16(array: Array) -> Array:
     return array.view(dtype_named("bfloat16")) if array.dtype == np.dtype("V2") else array
 
 
-def _match_archive(arrays: dict[str, Array], names: Sequence[str], path: str) -> dict[str, object]:
-    """An entry belongs to the input that has its name or else, as `arg0` or `arr_0`, its place."""
+def _keys_for(name: str, place: int) -> tuple[str, ...]:
+    """An entry belongs to the input that has its name or else its place."""
+    return name, f"arg{place}", f"arr_{place}"
+
+
+def _match_archive(arrays: dict[str, Array | None], names: Sequence[str], path: str) -> dict[str, object]:
     matched: dict[str, object] = {}
     for place, name in enumerate(names):
-        if key := next((key for key in (name, f"arg{place}", f"arr_{place}") if key in arrays), None):
+        if key := next((key for key in _keys_for(name, place) if key in arrays), None):
             matched[name] = arrays[key]
     if names and not matched:
         raise InputError(f"{path} holds ({', '.join(arrays)}), but the inputs are ({', '.join(names)})")
@@ -139,6 +145,7 @@ def write_results(path: Path, names: Sequence[str], results: Sequence[Array]) ->
         # Not np.savez, whose own parameters a result's name could collide with.
         with zipfile.ZipFile(contents, "w") as archive:
             for name, result in dict(zip(names, results)).items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                in_utf8 = name.encode(errors="backslashreplace").decode()
+                with archive.open(f"{in_utf8}.npy", "w", force_zip64=True) as entry:
                     np.save(entry, result)
     files.write_atomically(path, [contents.getbuffer()], durable=False)

@@ -41,6 +41,7 @@ EARLIER_SPELLINGS = {
 _TO_LINALG = {
     "torch": "export it with torch-mlir's output type `linalg-on-tensors`, or as ONNX",
     "stablehlo": "lower it with `stablehlo-opt --stablehlo-legalize-to-linalg`",
+    "sdy": "remove its shardings, and lower it with `stablehlo-opt --stablehlo-legalize-to-linalg`",
     "chlo": "lower it with `stablehlo-opt --chlo-legalize-to-stablehlo --stablehlo-legalize-to-linalg`",
     "vhlo": "lower it with `stablehlo-opt --stablehlo-deserialize --stablehlo-legalize-to-linalg`",
     "mhlo": "lower it with `mlir-hlo-opt --hlo-legalize-to-linalg`",

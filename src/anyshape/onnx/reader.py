@@ -18,6 +18,7 @@ from anyshape.ir.types import Type
 from anyshape.onnx.arrays.scalars import u8, u16, u32, u64
 from anyshape.onnx.arrays.tensors import Array
 from anyshape.runtime import wire
+from anyshape.syntax.source import LFS_ADVICE, LFS_POINTER
 
 ELEMENTS: dict[int, Type] = {
     TensorProto.BOOL: types.i1,
@@ -35,8 +36,6 @@ ELEMENTS: dict[int, Type] = {
     TensorProto.DOUBLE: types.f64,
 }
 DATA_TYPES = {element: data_type for data_type, element in ELEMENTS.items()}
-
-_LFS_POINTER = b"version https://git-lfs"
 
 
 def type_name(data_type: int) -> str:
@@ -116,8 +115,8 @@ def _map(path: Path) -> memoryview:
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b"")
     except OSError as error:
         raise CompileError(f"cannot read the file: {error.strerror}", Location(str(path))) from None
-    if data[: len(_LFS_POINTER)] == _LFS_POINTER:
-        raise CompileError("this is a Git LFS pointer, not the data: fetch it with `git lfs pull`", Location(str(path)))
+    if data[: len(LFS_POINTER)] == LFS_POINTER:
+        raise CompileError(LFS_ADVICE, Location(str(path)))
     return data
 
 

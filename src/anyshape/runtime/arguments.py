@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anyshape.codegen.artifact import Signature, TensorSpec
-from anyshape.errors import InputError
+from anyshape.errors import InputError, RunError
 
 Array = NDArray[Any]
+_MOST_BITS_SHOWN = 256
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
@@ -41,27 +42,52 @@ def bind(signature: Signature, positional: Sequence[object], named: Mapping[str,
 def conform(value: object, spec: TensorSpec) -> Array:
     """`value` as a new view or copy with exactly the type, rank and static sizes of `spec`."""
     dtype = dtype_named(spec.dtype)
-    array = _read(value, spec.name)
-    if isinstance(value, int | float | list | tuple | range) and not isinstance(value, np.generic):
-        array = _cast_python_numbers(value, array, dtype, spec.name)
-    elif array.dtype != dtype and not _widens_exactly(array.dtype, dtype):
-        _require_numbers(array, dtype, spec.name)
-        raise InputError(
-            f"{spec.name} is {array.dtype.name}, but must be {dtype}; "
-            f"converting can change its values, so do it yourself with .astype('{dtype}')"
-        )
-    _check_shape(array.shape, spec)
-    if array.dtype.kind == "b":
-        array = np.asarray(array.view(np.uint8) != 0)  # NumPy lets any byte but 0 stand for True.
-    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
-        array = array.astype(dtype, order="C")
+    try:
+        array = _losslessly(value, dtype, spec.name, len(spec.shape))
+        _check_shape(array.shape, spec)
+        if array.dtype.kind == "b":
+            array = np.asarray(array.view(np.uint8) != 0)  # NumPy lets any byte but 0 stand for True.
+        if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
+            array = array.astype(dtype, order="C")
+    except MemoryError:
+        raise RunError(f"cannot allocate a dense copy of {spec.name}") from None
     return array.view(dtype)
 
 
-def _read(value: object, name: str) -> Array:
+def _losslessly(value: Any, dtype: np.dtype[Any], name: str, rank: int) -> Array:
+    """An array of a type that widens to `dtype`. In a list, each array is held to the same rule as on its own."""
+    if _holds_arrays(value, rank):
+        return _read([_losslessly(item, dtype, name, rank - 1).astype(dtype, copy=False) for item in value], name)
+    array = _read(value, name)
+    if isinstance(value, int | float | list | tuple | range) and not isinstance(value, np.generic):
+        return _cast_python_numbers(value, array, dtype, name)
+    if array.dtype != dtype and not _widens_exactly(array.dtype, dtype):
+        _require_numbers(array, dtype, name)
+        cast = f".to(torch.{dtype})" if isinstance(value, _torch_tensor()) else f".astype('{dtype}')"
+        raise InputError(
+            f"{name} is {array.dtype.name}, but must be {dtype}; "
+            f"converting can change its values, so do it yourself with {cast}"
+        )
+    return array
+
+
+def _holds_arrays(value: object, depth: int) -> bool:
+    if not (depth > 0 and isinstance(value, list | tuple)):
+        return False
+    if any(issubclass(kind, (np.ndarray, _torch_tensor())) for kind in set(map(type, value))):
+        return True
+    return depth > 1 and any(_holds_arrays(item, depth - 1) for item in value)
+
+
+def _torch_tensor() -> Any:
+    """The class, without importing it: no instance can exist if torch was never imported."""
+    return getattr(sys.modules.get("torch"), "Tensor", ())
+
+
+def _read(value: Any, name: str) -> Array:
     try:
-        torch = sys.modules.get("torch")
-        if torch and isinstance(value, torch.Tensor):
+        if isinstance(value, _torch_tensor()):
+            torch = sys.modules["torch"]
             tensor = value.detach().resolve_neg()
             if tensor.dtype == torch.bfloat16:
                 return np.asarray(tensor.view(torch.int16)).view(dtype_named("bfloat16"))
@@ -74,7 +100,7 @@ def _read(value: object, name: str) -> Array:
 def _require_numbers(array: Array, dtype: np.dtype[Any], name: str) -> None:
     if array.dtype.kind in "cOSUMmT" or array.dtype.names is not None:
         for item in array.flat:
-            if not isinstance(item, int | float):
+            if not isinstance(item, int | float | np.integer | np.floating):
                 raise InputError(f"{name} must hold {dtype} numbers, but holds {type(item).__name__}")
 
 
@@ -86,7 +112,8 @@ def _cast_python_numbers(value: object, numbers: Array, dtype: np.dtype[Any], na
         # NumPy rounds a list that mixes integers above and below 2**63, so go back to Python's own.
         numbers = np.array(value, dtype=object)
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        lost = [number for number in numbers.flat if not low <= number <= high or number != int(number)]
+        exact = (number.item() if isinstance(number, np.generic) else number for number in numbers.flat)
+        lost = [number for number in exact if not low <= number <= high or number != int(number)]
         cast = numbers if lost else numbers.astype(dtype)
     else:
         try:
@@ -97,7 +124,8 @@ def _cast_python_numbers(value: object, numbers: Array, dtype: np.dtype[Any], na
             cast = numbers.astype(dtype)
         lost = list(numbers[cast != numbers if is_integer else np.isfinite(numbers) & ~np.isfinite(cast)][:1])
     if lost:
-        raise InputError(f"{name} must be {dtype}, which cannot hold {lost[0]}")
+        is_long = isinstance(lost[0], int) and lost[0].bit_length() > _MOST_BITS_SHOWN
+        raise InputError(f"{name} must be {dtype}, which cannot hold {'so large a number' if is_long else lost[0]}")
     return cast
 
 

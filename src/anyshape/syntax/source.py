@@ -8,6 +8,7 @@ import mmap
 import os
 import re
 from binascii import unhexlify
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -18,7 +19,15 @@ BLOB_MARK = "\0"
 """In a string, this and a number stand for the digits of that blob."""
 _LONG_HEX = re.compile(rb'(?:dense<\s*"0x|:\s*"0x[0-9A-Fa-f]{8})(?=[0-9A-Fa-f]{256})')
 """Up to the data of a constant or of a resource, which starts with four bytes that give its alignment."""
-_BYTECODE_MAGIC = b"ML\xefR"
+LFS_POINTER = b"version https://git-lfs"
+LFS_ADVICE = "this is a Git LFS pointer, not the data: fetch it with `git lfs pull`"
+_NOT_MLIR_TEXT = {
+    b"ML\xefR": "this is MLIR bytecode; convert it to text with `mlir-opt FILE -o FILE.mlir`",
+    b"\x08": "this is not MLIR text; if it is an ONNX model, give it a name that ends in .onnx and use `anyshape`",
+    LFS_POINTER: LFS_ADVICE,
+    **dict.fromkeys([BOM_UTF16_LE, BOM_UTF16_BE], "the file is in UTF-16; save it as UTF-8"),
+}
+"""By how a file starts."""
 
 
 class Source(NamedTuple):
@@ -37,10 +46,9 @@ class Source(NamedTuple):
 
     @staticmethod
     def decode(data: bytes | mmap.mmap, file: str) -> "Source":
-        if data[:4] == _BYTECODE_MAGIC:
-            raise CompileError(
-                "this is MLIR bytecode; convert it to text with `mlir-opt FILE -o FILE.mlir`", Location(file)
-            )
+        for magic, advice in _NOT_MLIR_TEXT.items():
+            if data[: len(magic)] == magic:
+                raise CompileError(advice, Location(file))
         pieces, blobs, kept, searched = [], [], 0, 0
         with memoryview(data) as view:
             while found := _LONG_HEX.search(data, searched):
