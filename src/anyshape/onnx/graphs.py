@@ -14,7 +14,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, SparseTen
 
 from anyshape.ir.types import Type
 from anyshape.onnx.arrays.scopes import located, refusal
-from anyshape.onnx.arrays.tensors import Tensor, constant
+from anyshape.onnx.arrays.tensors import Tensor, constant, limit_rank
 from anyshape.onnx.reader import ELEMENTS, Model, node_name, type_name
 from anyshape.onnx.registry import LOWERINGS, Lowering
 from anyshape.onnx.schemas import Schema, schema_of
@@ -82,6 +82,7 @@ class Frame:
                 results = self._lower(node, name)
                 if any(node.output[len(results) :]):
                     raise refusal(f"{node.op_type} has {len(results)} results here, not {len(node.output)}")
+                limit_rank(max((x.rank for x in results if isinstance(x, Tensor)), default=0))
                 self.values.update(zip(node.output, results))
         return [self.lookup(name) for name in outputs]
 

@@ -14,7 +14,7 @@ from anyshape.ir.attributes import ArrayAttr, DictionaryAttr, StringAttr
 from anyshape.ir.types import FunctionType, TensorType
 from anyshape.onnx.arrays.scalars import signless
 from anyshape.onnx.arrays.scopes import Scope, create, emit, inside, located, refusal
-from anyshape.onnx.arrays.tensors import Tensor
+from anyshape.onnx.arrays.tensors import Tensor, limit_rank
 from anyshape.onnx.graphs import Datum, Frame, default_opset, element_type
 from anyshape.onnx.ops.random import entropy_declarations
 from anyshape.onnx.reader import Model, read_model
@@ -77,6 +77,7 @@ def _argument(body: Block, value: ValueInfoProto) -> Tensor:
     declared = value.type.tensor_type
     if not declared.HasField("shape"):
         raise refusal("the input has no rank: give it a shape, in which any size may be a name")
+    limit_rank(len(declared.shape.dim))
     element = element_type(declared.elem_type)
     shape = tuple(
         dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in declared.shape.dim
@@ -89,6 +90,7 @@ def _argument(body: Block, value: ValueInfoProto) -> Tensor:
 def _result(x: Datum, value: ValueInfoProto) -> Value:
     if not isinstance(x, Tensor):
         raise refusal(f"the output {value.name!r} is not a tensor")
+    limit_rank(x.rank)
     return _bitcast(x.value, TensorType(x.element, x.value.ranked.shape))
 
 

@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from anyshape.dialects import cf
+from anyshape.errors import CompileError
 from anyshape.ir import types
 from anyshape.ir.types import Type
 from anyshape.onnx.arrays.scalars import Scalar, larger, remainder, scalar, smaller, where
-from anyshape.onnx.arrays.scopes import Scope, create, current, inside, location, refusal
+from anyshape.onnx.arrays.scopes import Scope, create, current, inside, location
 from anyshape.symbolic.arithmetic import Arithmetic, Operator
 from anyshape.symbolic.conditions import Condition, Predicate, Zero, at_most, conjuncts, equal
 from anyshape.symbolic.sizes import Expr, Size, Symbol, bounds, substitute, symbols_of, terms_of
+
+
+class Unmet(CompileError):
+    """A node would fail whenever it ran."""
 
 
 class _Unknown(Symbol):
@@ -43,6 +48,11 @@ def named(size: Size) -> Size:
 
 def is_nonnegative(size: Size) -> bool:
     return at_most(0, size) is True
+
+
+def is_from_data(size: Size) -> bool:
+    """Whether it may be any integer, unlike one that is computed from shapes."""
+    return any(symbol.low is None for symbol in symbols_of(size))
 
 
 def literals(sizes: Iterable[object]) -> list[int] | None:
@@ -136,7 +146,7 @@ def require(condition: Condition, what: str, *found: object) -> None:
     """Check `condition`, now if possible. `what` completes "the node needs ...", and `found` is what it got."""
     condition = decided(condition)
     if condition is False:
-        raise refusal(f"needs {what}" + (f", but has {' and '.join(map(str, found))}" if found else ""))
+        raise Unmet(f"needs {what}" + (f", but has {' and '.join(map(str, found))}" if found else ""), location())
     if condition is not True:
         check(computed(condition, types.i1), what)
         for part in conjuncts(_resolved(condition)):

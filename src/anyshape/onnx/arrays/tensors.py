@@ -16,9 +16,11 @@ from anyshape.ir.elements import DenseElements, dtype_of
 from anyshape.ir.types import TensorType, Type
 from anyshape.onnx.arrays.scalars import Operand, Scalar, scalar, signless
 from anyshape.onnx.arrays.scopes import current, emit, inside, refusal
-from anyshape.onnx.arrays.sizes import computed, new_size
+from anyshape.onnx.arrays.sizes import computed, new_size, require
 from anyshape.symbolic.affine import AffineExpr
+from anyshape.symbolic.conditions import equal
 from anyshape.symbolic.sizes import Size
+from anyshape.syntax import limits
 
 Array = NDArray[Any]
 Shape = tuple[Size, ...]
@@ -94,6 +96,7 @@ class Tensor:
         return Scalar(emit(tensor.Extract, tensor=self.value, indices=_index_values(position)), self.element)
 
     def item(self) -> Scalar:
+        require_one_element(self)
         if self.known is not None and self.known.size == 1:
             return computed(self.known.item(), self.element)
         return self.at(*[0] * self.rank)
@@ -137,6 +140,15 @@ def normalized_axis(axis: int, rank: int) -> int:
 def check_rank(x: Tensor, rank: int) -> None:
     if x.rank != rank:
         raise refusal(f"an operand has rank {x.rank}, but rank {rank} is needed")
+
+
+def require_one_element(x: Tensor) -> None:
+    require(equal(x.count, 1), "an operand to hold one element", x.count)
+
+
+def limit_rank(rank: int) -> None:
+    if rank > limits.RANK:
+        raise refusal(f"a rank of {rank} is over the limit of {limits.RANK}")
 
 
 def type_of(shape: Sequence[Size | None], element: Type) -> TensorType:

@@ -18,7 +18,7 @@ from anyshape.onnx.arrays.loops import Formula
 from anyshape.onnx.arrays.scalars import Scalar, is_float, is_unsigned, larger, limits, scalar, smaller, where
 from anyshape.onnx.arrays.scopes import refusal
 from anyshape.onnx.arrays.sizes import decided, is_nonnegative, require
-from anyshape.onnx.arrays.tensors import Tensor, constant
+from anyshape.onnx.arrays.tensors import Tensor, constant, require_one_element
 from anyshape.onnx.graphs import element_type
 from anyshape.onnx.registry import lowers
 from anyshape.symbolic.conditions import Predicate, all_of, any_of, at_most, equal, less, negate, unequal
@@ -154,6 +154,7 @@ def clip(x: Tensor, min: Tensor | float | None = None, max: Tensor | float | Non
         if isinstance(bound, float):
             bound = constant(np.array(bound), types.f64)
         if bound is not None:
+            require_one_element(bound)
             x = on_sizes(rule, x.element, x, bound) or elementwise(limit, x, bound)
     return x
 

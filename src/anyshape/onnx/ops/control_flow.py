@@ -10,12 +10,13 @@ from anyshape.onnx.arrays.folding import constant_of, size_of
 from anyshape.onnx.arrays.loops import flip, move_axis
 from anyshape.onnx.arrays.scalars import Scalar, scalar
 from anyshape.onnx.arrays.scopes import Scope, create, current, inside, refusal
-from anyshape.onnx.arrays.sizes import agreed, check, computed, decided, is_same, is_visible, new_size
+from anyshape.onnx.arrays.sizes import Unmet, agreed, check, computed, decided, is_same, is_visible, new_size, require
 from anyshape.onnx.arrays.tensors import Tensor, filled, full, retyped, sizes_tensor, type_of
 from anyshape.onnx.arrays.views import narrow, paste, pick, reshape, unsqueeze, with_shape
 from anyshape.onnx.graphs import Datum, Node, Subgraph
 from anyshape.onnx.ops.random import count_iteration
 from anyshape.onnx.registry import lowers
+from anyshape.symbolic.conditions import all_of, any_of, equal
 from anyshape.symbolic.sizes import Size, maximum
 
 
@@ -61,7 +62,7 @@ def _only_tensors(data: Sequence[Datum]) -> list[Tensor]:
 def _truth(condition: Tensor) -> bool | None:
     """The value of a condition, if it is the same in every run."""
     held = constant_of(condition) if condition.known is None else condition.known
-    verdict = None if held is None else decided(held.item())
+    verdict = None if held is None or held.size != 1 else decided(held.item())
     return verdict if isinstance(verdict, bool) else None
 
 
@@ -75,9 +76,19 @@ Branch = Callable[[], Sequence[Datum]]
 
 def _branch(condition: Scalar, *branches: Branch, declared_ranks: Sequence[int | None] = ()) -> Sequence[Datum]:
     scopes, results = [Scope(Block(), current()) for _ in branches], []
+
+    def only(takes_then: bool, reason: str) -> Sequence[Datum]:
+        for scope in scopes:
+            _discard(scope.block)
+        check(condition if takes_then else ~condition, f"its condition to be {takes_then}, as {reason}")
+        return branches[not takes_then]()
+
     for scope, branch in zip(scopes, branches):
-        with inside(scope):
-            results.append(_only_tensors(branch()))
+        try:
+            with inside(scope):
+                results.append(_only_tensors(branch()))
+        except Unmet as error:
+            return only(scope is scopes[1], f"the other branch fails: {error}")
     for k, (a, b) in enumerate(zip(*results, strict=True)):
         if a.count == b.count == 1:  # Even ONNX's own function bodies mix a scalar with a vector of one element.
             for scope, tensors in zip(scopes, results):
@@ -86,13 +97,7 @@ def _branch(condition: Scalar, *branches: Branch, declared_ranks: Sequence[int |
     then_ranks, else_ranks = ([x.rank for x in tensors] for tensors in results)
     if then_ranks != else_ranks:
         # Exporters write "squeeze this axis if it is 1" so. A rank is static, so only one branch can be compiled.
-        for scope in scopes:
-            _discard(scope.block)
-        takes_then = else_ranks != list(declared_ranks)
-        check(
-            condition if takes_then else ~condition, f"its condition to be {takes_then}, as its branches differ in rank"
-        )
-        return branches[not takes_then]()
+        return only(else_ranks != list(declared_ranks), "its branches differ in rank")
     forms = [Form.of(*pair) for pair in zip(*results)]
     for scope, tensors in zip(scopes, results):
         with inside(scope):
@@ -101,7 +106,7 @@ def _branch(condition: Scalar, *branches: Branch, declared_ranks: Sequence[int |
     return _tensors(create(scf.If, condition=condition.value, then_region=then_region, else_region=else_region), forms)
 
 
-@lowers("If", limits="Where the branches differ in rank, one is compiled and the condition is checked to choose it")
+@lowers("If", limits="If one branch must fail, or their ranks differ, one is compiled and the condition must choose it")
 def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph, node: Node) -> tuple[Datum, ...]:
     if (verdict := _truth(condition)) is not None:
         return tuple(then_branch() if verdict else else_branch())
@@ -142,6 +147,8 @@ def _stored(buffer: Tensor, index: Size, x: Tensor, grows: bool) -> Tensor:
     """`buffer` with `x` as its row `index`. One that `grows` is doubled when it is full."""
 
     def doubled() -> list[Tensor]:
+        is_alike = all_of(*map(equal, x.shape, buffer.shape[1:]))
+        require(any_of(equal(index, 0), is_alike), "each scan output to keep its shape")
         larger = filled([2 * index + 1, *x.shape], 0, x.element)
         return [paste(larger, [], buffer)]
 

@@ -8,7 +8,7 @@ from anyshape.onnx.arrays.folding import constant_of, size_of, sizes_of
 from anyshape.onnx.arrays.loops import compute, dims, from_end, positions, tabulate
 from anyshape.onnx.arrays.scalars import Scalar, ceil, is_float, larger, where, widened
 from anyshape.onnx.arrays.scopes import refusal
-from anyshape.onnx.arrays.sizes import computed, new_size, require
+from anyshape.onnx.arrays.sizes import check, computed, is_from_data, new_size, require
 from anyshape.onnx.arrays.tensors import MOST_KNOWN, Tensor, check_rank, constant, full, normalized_axis, replaced
 from anyshape.onnx.arrays.views import flatten
 from anyshape.onnx.graphs import element_type
@@ -61,6 +61,9 @@ def range_(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
         first, step = (x.item().to(widened(element)) for x in (start, delta))
         return tabulate([_real_length(start, limit, delta)], lambda i: (first + i.to(step.element) * step).to(element))
     origin, end, stride = map(size_of, (start, limit, delta))
+    if is_from_data(end - origin) or is_from_data(stride):
+        low, high, leap = (computed(size, types.f64) for size in (origin, end, stride))
+        check(abs(high - low) + abs(leap) < 2.0**62, "a span and a step that are too small to overflow")
     count = range_length(origin, end, stride)
     if isinstance(count, int) and count <= MOST_KNOWN:
         return constant(np.array([origin + k * stride for k in range(count)], object), element)
@@ -73,7 +76,9 @@ def _real_length(*bounds: Tensor) -> Size:
     if len(known) == len(bounds):
         return max(int(np.ceil((known[1] - known[0]) / known[2])), 0)
     start, limit, delta = (x.item().to(types.f64) for x in bounds)
-    return new_size(larger(ceil((limit - start) / delta).to(types.index), 0))
+    steps = ceil((limit - start) / delta)
+    check(abs(steps) < float("inf"), "finite bounds and a step other than 0")
+    return new_size(larger(steps.to(types.index), 0))
 
 
 @lowers("EyeLike")

@@ -69,7 +69,8 @@ def reverse_sequence(x: Tensor, lengths: Tensor, *, batch_axis: int, time_axis: 
     def element(length: Scalar) -> Scalar:
         at = positions(x.rank)
         time = at[time_axis]
-        return x.at(*replaced(at, time_axis, where(time < length, length.to(types.index) - 1 - time, time)))
+        is_moved = (time < length) | (length < 0)  # A bad length reads out of range, which is an error.
+        return x.at(*replaced(at, time_axis, where(is_moved, length.to(types.index) - 1 - time, time)))
 
     return compute(x.shape, element, with_shape(lengths, [x.shape[batch_axis]])[dims(x.rank)[batch_axis]])
 

@@ -70,7 +70,7 @@ def _log_sum_exp(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 _REDUCTIONS: dict[str, Reduction] = {
     "ReduceSum": total,
-    "ReduceMean": mean,
+    "ReduceMean": lambda x, axes: mean(x, axes, _real),
     "ReduceMax": lambda x, axes: reduce(x, axes, larger),
     "ReduceMin": lambda x, axes: reduce(x, axes, smaller),
     "ReduceProd": lambda x, axes: reduce(x, axes, operator.mul, lambda a: a.to(widened(x.element))),

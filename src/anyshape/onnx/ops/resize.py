@@ -28,7 +28,7 @@ from anyshape.onnx.arrays.scalars import (
     widened,
 )
 from anyshape.onnx.arrays.scopes import refusal
-from anyshape.onnx.arrays.sizes import computed, is_same, new_size
+from anyshape.onnx.arrays.sizes import check, computed, is_same, new_size
 from anyshape.onnx.arrays.tensors import Tensor, constant, replaced
 from anyshape.onnx.arrays.views import along, pick, reshape, with_shape
 from anyshape.onnx.graphs import Node, choice
@@ -128,6 +128,8 @@ def _by_scales(x: Tensor, axes: Sequence[int], scales: Tensor) -> dict[int, Axis
     factors = [scales.at(k) for k in range(len(axes))] if known is None else known.tolist()
     if known is not None and not (known > 0).all():
         raise refusal(f"needs positive scales, but has {factors}")
+    for factor in factors if known is None else ():
+        check(factor > 0, "positive scales")
 
     def scaled(size: Size, factor: float | Scalar) -> Axis:
         whole = int(factor) if isinstance(factor, float) and factor.is_integer() else None
@@ -197,9 +199,13 @@ def _interpolated(
     if antialias or exclude:
         weights = elementwise(lambda w, sum: where(sum.equals(0), w, w / sum), weights, total(weights, [1]))
 
+    def term(a: Scalar, w: Scalar) -> Scalar:
+        # The axis may turn out to keep its size, as a batch does. Then a NaN must not reach its neighbours.
+        return a * w if plan.whole_scale else where(w.equals(0), 0, a * w)
+
     def weighted(*taps: Scalar) -> Scalar:
         at = positions(x.rank)
-        return reduce(operator.add, (x.at(*replaced(at, axis, i)) * w for i, w in zip(taps[::2], taps[1::2])))
+        return reduce(operator.add, (term(x.at(*replaced(at, axis, i)), w) for i, w in zip(taps[::2], taps[1::2])))
 
     shape, (*at, tap) = replaced(x.shape, axis, plan.target), dims(x.rank + 1)
     if antialias:

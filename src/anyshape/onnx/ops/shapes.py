@@ -10,12 +10,23 @@ from anyshape.onnx.arrays.broadcasting import broadcast_shapes, expanded
 from anyshape.onnx.arrays.folding import axes_of, sizes_of
 from anyshape.onnx.arrays.scalars import Operand, Scalar, clamp, larger, smaller
 from anyshape.onnx.arrays.scopes import refusal
-from anyshape.onnx.arrays.sizes import agreed, computed, decided, is_nonnegative, is_same, literals, named, require
+from anyshape.onnx.arrays.sizes import (
+    agreed,
+    computed,
+    decided,
+    is_from_data,
+    is_nonnegative,
+    is_same,
+    literals,
+    named,
+    require,
+)
 from anyshape.onnx.arrays.tensors import (
     MOST_KNOWN,
     Tensor,
     constant,
     count_of,
+    limit_rank,
     normalized_axis,
     sizes_tensor,
 )
@@ -23,8 +34,9 @@ from anyshape.onnx.arrays.views import reshape
 from anyshape.onnx.graphs import Datum, Node, choice
 from anyshape.onnx.ops.creation import range_length
 from anyshape.onnx.registry import lowers
-from anyshape.symbolic.conditions import equal, less, unequal
-from anyshape.symbolic.sizes import Size, exact_quotient, maximum, minimum, select, symbols_of
+from anyshape.shapes.inputs import COUNT_LIMIT
+from anyshape.symbolic.conditions import at_most, equal, less, unequal
+from anyshape.symbolic.sizes import Size, exact_quotient, maximum, minimum, select
 
 Numbers = Tensor | list[int]
 """An input that older opsets had as an attribute."""
@@ -51,15 +63,16 @@ def size_(x: Tensor) -> Tensor:
 @lowers("Reshape")
 def reshape_(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     # A size computed from shapes stands for itself even when it is 0, so that an empty batch goes through.
-    entries = sizes_of(shape)
-    may_be_special = [isinstance(size, int) or any(s.low is None for s in symbols_of(size)) for size in entries]
+    limit_rank(len(entries := sizes_of(shape)))
+    may_be_special = [isinstance(size, int) or is_from_data(size) for size in entries]
     sizes = [
         select(equal(size, 0), x.shape[axis], size) if special and not allowzero and axis < x.rank else size
         for axis, (size, special) in enumerate(zip(entries, may_be_special))
     ]
     inferred = [equal(size, -1) if special else False for size, special in zip(entries, may_be_special)]
-    if sum(flag is True for flag in inferred) > 1:
-        raise refusal("needs a shape with at most one -1")
+    require(at_most(sum(select(flag, 1, 0) for flag in inferred), 1), "a shape with at most one -1")
+    for size in filter(is_from_data, entries):
+        require(at_most(-1, size), "a shape with no size below -1")
     if any(flag is True for flag in inferred):
         inferred = [flag is True for flag in inferred]
     if all(flag is False for flag in inferred):
@@ -176,6 +189,8 @@ def slice_(
         length = x.shape[axis]
         last = select(forward, length, length - 1)
         start, end = _slice_bound(start, length, 0, last), _slice_bound(end, length, select(forward, 0, -1), last)
+        if isinstance(step, int) or is_from_data(step):
+            step = minimum(maximum(step, -COUNT_LIMIT), COUNT_LIMIT)  # No axis is longer.
         size = range_length(start, end, step)
         if isinstance(step, int) and step > 0:
             ranges[axis] = start, size, step if size not in (0, 1) else 1

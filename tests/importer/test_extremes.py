@@ -1,0 +1,108 @@
+"""Operands that are extreme or wrong, and known only at run time."""
+
+import numpy as np
+import pytest
+from onnx_text import assert_close, floats, ints, model_of
+
+import anyshape
+from anyshape import CompileError, InputError, RunError
+
+MOST = 2**63 - 1
+
+
+def compiled(graph):
+    return anyshape.Program(anyshape.compile(model_of(graph), cache=False).artifact, guard_pages=True)
+
+
+@pytest.mark.parametrize("step", [MOST, -MOST, -MOST - 1])
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_a_slice_with_the_longest_steps(step, is_constant):
+    given, constant = ("", f", int64[1] step = {{{step}}}") if is_constant else (", int64[1] step", "")
+    program = compiled(f"""(float[n] x, int64[1] a, int64[1] b{given}) => (y) <int64[1] axis = {{0}}{constant}> {{
+        part = Slice(x, a, b, axis, step)  y = Concat<axis = 0>(part, x) }}""")
+    x = floats(5)
+    for a, b in [(0, 3), (0, 1), (-1, 0), (2, 2)]:
+        assert_close([program(x, [a], [b], *[[step]] * (not is_constant))], [np.append(x[a:b:step], x)])
+
+
+def test_a_range_may_be_far_from_zero_but_must_not_overflow():
+    program = compiled("(int64 a, int64 b, int64 c) => (y) { y = Range(a, b, c) }")
+    assert program(MOST - 5, MOST, 2).tolist() == [*range(MOST - 5, MOST, 2)]
+    for bounds in [(0, 0, -MOST - 1), (-(2**62), MOST, 2**62)]:
+        with pytest.raises(RunError, match=r"Range.*overflow"):
+            program(*bounds)
+
+
+def test_the_mean_of_integers_does_not_wrap():
+    assert compiled("(int32[n] x) => (y) { y = ReduceMean(x) }")([2**31 - 1, 2**31 - 4]).tolist() == [2**31 - 3]
+
+
+def test_a_resize_keeps_a_nan_in_its_own_image():
+    program = compiled('(float[n, w] x, float[2] scales) => (y) { y = Resize<mode = "linear">(x, , scales) }')
+    np.testing.assert_array_equal(program([[1, 1], [np.nan, 1]], [1, 2])[0], [1] * 4)
+
+
+BRANCHES = "then_branch = a() => (p) { p = Neg(x) }, else_branch = b() => (q) { q = Abs(x) }"
+
+
+@pytest.mark.parametrize(
+    ("inputs", "node", "arguments", "message"),
+    [
+        ("float[k] low", "Clip(x, low)", [[0, 1]], "one element"),
+        ("bool[k] c", f"If<{BRANCHES}>(c)", [[True, False]], "one element"),
+        ("float a, float b", "Range(a, a, b)", [1, 0], "a step other than 0"),
+        ("float a, float b", "Range(a, b, a)", [1, np.nan], "finite bounds"),
+        ("float[2] s", "Resize(x, , s)", [[1, -1]], "positive scales"),
+        ("float[2] s", "Resize(x, , s)", [[1, np.nan]], "positive scales"),
+        ("int64[2] s", "Reshape(x, s)", [[-1, -1]], "at most one -1"),
+        ("int64[2] s", "Reshape(x, s)", [[1, -2]], "no size below -1"),
+        ("int64[k] lengths", "ReverseSequence(x, lengths)", [[-1]], "out of range"),
+    ],
+)
+def test_a_bad_operand_is_an_error(inputs, node, arguments, message):
+    program = compiled(f"(float[m, n] x, {inputs}) => (y) {{ y = {node} }}")
+    with pytest.raises((InputError, RunError), match=message):
+        program([[1]], *arguments)
+
+
+def test_a_branch_that_must_fail_is_an_error_only_if_it_is_taken():
+    program = compiled("""(bool c, float[2] x) => (y) <int64 far = {5}> {
+        y = If<then_branch = a() => (p) { p = Gather(x, far) }, else_branch = b() => (q) { q = Abs(x) }>(c) }""")
+    assert program(False, [-1, 2]).tolist() == [1, 2]
+    with pytest.raises(RunError, match="needs an index within its axis"):
+        program(True, [-1, 2])
+
+
+def test_a_loop_may_read_its_state_once_that_has_grown():
+    program = compiled("""(int64 turns) => (y) <float[0] none = {}, int64[1] last = {-1}, int64 zero = {0}> {
+        y = Loop<body = turn(int64 i, bool go, float[k] seen) => (go, more) {
+            is_later = Greater(i, zero)
+            next = If<then_branch = a() => (p) { top = Gather(seen, last)  p = Add(top, top) },
+                      else_branch = b() => (q) { q = Constant<value = float[1] {1}>() }>(is_later)
+            more = Concat<axis = 0>(seen, next)
+        }>(turns, , none) }""")
+    assert_close([program(4)], [ints(1, 2, 4, 8, dtype="float32")])
+
+
+@pytest.mark.parametrize("turns", [2, 3])
+def test_a_scan_output_must_keep_its_shape(turns):
+    program = compiled("""(float[n] x, int64 turns) => (last, all) {
+        last, all = Loop<body = turn(int64 i, bool go, float[k] seen) => (go, more, seen) {
+            more = Concat<axis = 0>(seen, x)
+        }>(turns, , x) }""")
+    with pytest.raises(RunError, match="keep its shape"):
+        program([1, 2], turns)
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        f"(float[{', '.join(f'n{k}' for k in range(400))}] x) => (y) {{ y = Relu(x) }}",
+        "(float[n] x, int64[400] s) => (y) { y = Reshape(x, s) }",
+        f"(float[n] x) => (y) <int64[32] axes = {{{', '.join(map(str, range(32)))}}}> {{ y = Unsqueeze(x, axes) }}",
+    ],
+    ids=["input", "reshape", "result"],
+)
+def test_ranks_have_a_limit(graph):
+    with pytest.raises(CompileError, match="over the limit of 32"):
+        compiled(graph)
