@@ -1,6 +1,9 @@
 """What goes wrong at run time is an error with a place, and the program works on the next call."""
 
+import os
 import re
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -151,6 +154,74 @@ def test_failed_allocation_of_scratch():
     program, x = compiled(text), np.zeros(300, np.float32)
     assert_fails(program, text, "linalg.softmax", x, 2**40, match="cannot allocate")
     assert program(x, 4).tolist() == [1] * 300
+
+
+@pytest.mark.parametrize("stride", ["0", "%stride"])
+def test_a_write_with_a_stride_of_zero(stride):
+    text = f"""
+    func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>, %n: index, %stride: index) -> tensor<?xf32> {{
+      %0 = tensor.insert_slice %y into %x[1] [%n] [{stride}] : tensor<?xf32> into tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }}"""
+    program = compiled(text)
+    with pytest.raises(Error, match="a stride other than 0"):
+        program([0, 0, 0], [1] * 400, 400, 0)
+    assert program([0, 0, 0], [1], 1, 0).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("difference", ["%a, %b", "%b, %a"])
+def test_a_size_divided_by_the_largest_integer(difference):
+    text = f"""
+    func.func @main(%x: tensor<?xf32>, %pair: tensor<2xi8>) -> tensor<?xf32> {{
+      %most = arith.constant {-LEAST - 1} : index
+      %two = arith.constant 2 : index
+      %one = arith.constant 1.0 : f32
+      %first = arith.constant 0 : index
+      %second = arith.constant 1 : index
+      %i = tensor.extract %pair[%first] : tensor<2xi8>
+      %j = tensor.extract %pair[%second] : tensor<2xi8>
+      %b = arith.index_cast %j : i8 to index
+      %a = arith.index_cast %i : i8 to index
+      %span = arith.subi {difference} : index
+      %steps = arith.floordivsi %span, %most : index
+      %size = arith.addi %steps, %two : index
+      %ones = tensor.splat %one[%size] : tensor<?xf32>
+      %0 = tensor.concat dim(0) %ones, %x : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }}"""
+    check(text, *([np.zeros(3, np.float32), np.int8(pair)] for pair in [(0, 3), (3, 0), (1, 1)]))
+
+
+def test_many_rows_of_nothing_take_no_time():
+    program = compiled("""
+    !T = tensor<?x?xf32>
+    func.func @main(%x: !T) -> !T {
+      %0 = linalg.softmax dimension(1) ins(%x : !T) outs(%x : !T) -> !T
+      return %0 : !T
+    }""")
+    assert program(np.empty((2**40, 0), np.float32)).shape == (2**40, 0)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_one_long_kernel(threads):
+    text = """
+    func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %0 = linalg.generic {iterator_types = ["parallel", "reduction"],
+          indexing_maps = [affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>]}
+          ins(%x : tensor<?xf32>) outs(%x : tensor<?xf32>) {
+      ^bb0(%a: f32, %sum: f32):
+        %next = arith.addf %sum, %a : f32
+        linalg.yield %next : f32
+      } -> tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }"""
+    program, previous = compiled(text, threads), signal.signal(signal.SIGINT, signal.default_int_handler)
+    hours_of_work = np.zeros(20_000_000, np.float32)
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        program(hours_of_work)
+    signal.signal(signal.SIGINT, previous)
+    assert program([1, 2]).tolist() == [4, 5]
 
 
 def test_empty_shows_nothing_of_an_earlier_call():

@@ -113,6 +113,10 @@ class Worker:
             status.value = self._call("poll")
         return status.value.ne(OK)
 
+    def poll_soon(self) -> None:
+        """Ahead of slow turns, since the countdown may have been set for fast ones."""
+        self._fields["countdown"] = 0
+
     def _call(self, service: str, *arguments: Value | int) -> Value:
         return self.f.call_indirect(self._fields[service], SERVICES[service], self.pointer, *arguments)
 

@@ -10,7 +10,7 @@ from anyshape.ir.constraints import I64, I64_ARRAY, INDEX, RANKED_TENSOR, TENSOR
 from anyshape.ir.fields import Attr, Body, IndexList, Operand, Operands, Result
 from anyshape.ir.interfaces import DestinationStyle, ShapeContext, Shaped
 from anyshape.ir.types import FloatType, IntegerType, RankedType, StaticShape, TensorType, Type, index
-from anyshape.symbolic.conditions import at_most
+from anyshape.symbolic.conditions import any_of, at_most, unequal
 from anyshape.symbolic.sizes import best_known
 
 STATIC_TENSOR = Constraint("a tensor of static shape", lambda type: isinstance(type, TensorType) and type.is_static)
@@ -210,6 +210,8 @@ class WriteSlice(shaped.Slice, Shaped, traits=Trait.PURE):
 
     def shape_rule(self, context: ShapeContext) -> Shapes:
         shaped.require_shape(context, self.source, self.bounded_shape(context), "source", "the size of the slice")
+        for axis, (size, stride) in enumerate(zip(map(context.size, self.sizes), map(context.size, self.strides))):
+            context.require(any_of(unequal(stride, 0), at_most(size, 1)), f"a stride other than 0 on axis {axis}")
         return [context.shape(self.dest) for _ in self.results]
 
 

@@ -47,6 +47,12 @@ class Kernel:
     packed: dict[Buffer, tuple[Buffer, Storing]] = field(default_factory=dict)
     """For each buffer of packed weights, the constant that it is made from, and how."""
 
+    @property
+    def results_per_row(self) -> Size:
+        """0 if the kernel has nothing to give, however many rows it has."""
+        giving = (step for step in self.steps if any(target.source not in self.scratch for target in step.targets))
+        return sum(points(step.columns) for step in giving)
+
 
 def plan_kernel(links: Sequence[Link], narrowed: Mapping[Buffer, Type], machine: Machine) -> Kernel:
     """`narrowed` has the type in which each constant may be packed."""

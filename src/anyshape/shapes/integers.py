@@ -15,7 +15,7 @@ from anyshape.dialects import affine, arith, math
 from anyshape.ir import Operation, types
 from anyshape.ir.numbers import width_of, wrap_integer
 from anyshape.ir.types import IntegerType, Type
-from anyshape.shapes.limits import exact_parts
+from anyshape.shapes.limits import exact_parts, mirrored_dividends
 from anyshape.symbolic import intervals
 from anyshape.symbolic.conditions import Condition, Predicate, all_of, any_of, at_most, equal, less, negate, unequal
 from anyshape.symbolic.facts import Facts
@@ -135,6 +135,8 @@ class Integers:
         if not isinstance(size, Expr):
             return wrap_integer(size, type)
         if not all(self.fits(part) for part in exact_parts(size) if isinstance(part, int)):
+            raise Inexpressible
+        if not all(map(self.make_exact, mirrored_dividends(size))):
             raise Inexpressible
         low, high = range_of(type)
         if width_of(type) == 64 and all(abs(scale) <= high for scale in size.terms.values()):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from anyshape.symbolic.conditions import Comparison, Condition, Predicate, all_of, at_most
 from anyshape.symbolic.facts import Facts
-from anyshape.symbolic.polynomials import Monomial, Node, Sum, atoms_of, product_of
+from anyshape.symbolic.polynomials import Monomial, Node, Quotient, Sum, atoms_of, product_of
 from anyshape.symbolic.sizes import Size, maximum, terms_of
 
 
@@ -57,3 +57,15 @@ def exact_parts(node: Size | Condition) -> Iterator[Size]:
             yield from exact_parts(part)
             if not isinstance(part, Predicate):
                 yield part
+
+
+def mirrored_dividends(size: Size) -> Iterator[Size]:
+    """`(a - b) // d` is also `-((b - a + d - 1) // d)`, and the order of the symbols decides which form is used.
+
+    That order changes when the function is analysed again, so the dividends of both forms must fit.
+    """
+    for part in (size, *exact_parts(size)):
+        for dividend, divisor in (atom.parts for atom in atoms_of(part) if isinstance(atom, Quotient)):
+            signs = {scale > 0 for monomial, scale in terms_of(dividend).items() if monomial}
+            if isinstance(divisor, int) and len(signs) == 2:
+                yield from (dividend, divisor - 1 - dividend)

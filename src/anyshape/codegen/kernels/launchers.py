@@ -27,6 +27,8 @@ _CYCLES_PER_THREAD = 3000
 """The least work that is worth handing to another thread."""
 _CYCLES_PER_TASK = 40_000
 _TASKS_PER_THREAD = 8
+_LONGEST_TASK = 1 << 28
+"""In cycles. Ctrl-C is noticed only between tasks."""
 _ROWS_PER_THREAD = 32
 """With fewer, a thread would spend its time reading large right factors, so the threads divide those instead."""
 _ROWS_PER_PANEL = 32
@@ -81,7 +83,7 @@ class Launcher:
         worker, arguments, fault = f.arguments
         point, kernel = self._unpack(worker, arguments), self.kernel
         batches, rows = point.size(kernel.batches), point.size(kernel.rows)
-        with f.when(batches.eq(0) | rows.eq(0), likely=False):
+        with f.when(batches.eq(0) | rows.eq(0) | point.size(kernel.results_per_row).eq(0), likely=False):
             f.return_(abi.OK)
         work = [point.size(cycles(step, kernel.rows, self.machine)) for step in kernel.steps]
         total = batches * sum(work[1:], work[0])
@@ -96,7 +98,7 @@ class Launcher:
             self._share_each_step(point, plan, rows, work)
             f.return_(abi.OK)
         tiles = self._cut_into_tiles(point, plan, threads, total)
-        self._run(point, plan, batches * tiles, threads)
+        self._run(point, plan, batches * tiles, threads, total)
         f.return_(abi.OK)
 
     def _few_rows(self, point: Point, threads: Value) -> Value:
@@ -121,7 +123,7 @@ class Launcher:
         batches, rows = point.size(self.kernel.batches), point.size(self.kernel.rows)
         most_rows = point.size(self.tiling.most_rows)
         plan["tile_rows"], plan["tiles_per_batch"] = rows, 1
-        with f.when((threads > 1) | (rows > most_rows)):
+        with f.when((threads > 1) | (rows > most_rows) | (work > _LONGEST_TASK)):
             # A product packs its right factor once for each tile, so it gets no more tiles than it needs.
             has_product = any(isinstance(step, Product) for step in self.kernel.steps)
             tasks = threads if has_product else _tasks(work, threads)
@@ -144,11 +146,13 @@ class Launcher:
             amount = llvm.load(amounts.at(step, I64), I64)
             threads = _worth(amount, point.worker.threads())
             plan["step"], plan["parts"] = step, _tasks(amount, threads)
-            self._run(point, plan, plan["parts"], threads)
+            self._run(point, plan, plan["parts"], threads, amount)
 
-    def _run(self, point: Point, plan: Record, count: Value, threads: Value) -> None:
-        f = point.f
-        with f.when(threads > 1):
+    def _run(self, point: Point, plan: Record, count: Value, threads: Value, work: Value) -> None:
+        f, is_long = point.f, work > _LONGEST_TASK
+        with f.when(is_long, likely=False):
+            point.worker.poll_soon()
+        with f.when((threads > 1) | is_long):
             return_if_failed(point.worker.parallel_for(self.task, plan.pointer, count))
         with f.otherwise(), f.loop(0, count) as index:
             return_if_failed(f.call(self.task, point.worker.pointer, plan.pointer, index))
@@ -217,4 +221,4 @@ def _worth(work: Value, threads: Value) -> Value:
 def _tasks(work: Value, threads: Value) -> Value:
     """An equal number for each thread, and enough that one which falls behind can be helped."""
     each = llvm.minimum(work.divide("udiv", threads * _CYCLES_PER_TASK) + 1, _TASKS_PER_THREAD)
-    return threads.eq(1).select(1, threads * each)
+    return llvm.maximum(threads.eq(1).select(1, threads * each), work.divide("udiv", _LONGEST_TASK))
