@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import numpy_helper
 from onnx_text import assert_close, floats, ints, model_of
 
 import anyshape
@@ -106,3 +107,48 @@ def test_a_scan_output_must_keep_its_shape(turns):
 def test_ranks_have_a_limit(graph):
     with pytest.raises(CompileError, match="over the limit of 32"):
         compiled(graph)
+
+
+def test_a_nearest_resize_by_a_fifth_takes_every_fifth_pixel():
+    program = compiled("""(float[n] x) => (y) <float[1] scale = {0.2}> {
+        y = Resize<mode = "nearest", coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">(x, , scale)
+    }""")
+    assert program(range(20)).tolist() == [0, 5, 10, 15]
+
+
+def test_arithmetic_on_a_few_known_integers_wraps_like_any_other():
+    factor, x = 6364136223846793005, ints(12345, 2**32 + 5)
+    program = compiled(f"""(int64[2] x, float[n] z) => (hashed, narrow, is_above)
+        <int64[1] first = {{101}}, int64 factor = {{{factor}}}, int64 base = {{1000}}, int64 most = {{{MOST}}}> {{
+        all = Concat<axis = 0>(first, x)  mixed = Mul(all, factor)  hashed = Mod(mixed, base)
+        narrow = Cast<to = 6>(all)  size = Shape(z)  is_above = Greater(size, most) }}""")
+    whole = np.append(101, x)
+    assert_close(program(x, [1, 2]), [whole * factor % 1000, whole.astype(np.int32), np.array([False])])
+
+
+def test_a_cast_of_a_constant_saturates_as_at_run_time():
+    program = compiled("""(float[3] x) => (y, z) <float[3] fixed = {3e9, -1, 2.5}> {
+        y = Cast<to = 2>(x)  z = Cast<to = 2>(fixed) }""")
+    assert [y.tolist() for y in program([3e9, -1, 2.5])] == [[255, 0, 2]] * 2
+
+
+def test_a_long_exponent_keeps_its_parity():
+    assert compiled("(float[n] x, int64[n] k) => (y) { y = Pow(x, k) }")([-1], [2**24 + 1]) == -1
+
+
+@pytest.mark.parametrize(("aligned", "grid"), [(0, [[-0.5, 0], [0.5, 0]]), (1, [[-1, -1], [1, -1]])])
+def test_an_affine_grid_for_one_image_of_one_row(aligned, grid):
+    program = compiled(f"(float[n, 2, 3] t, int64[4] s) => (y) {{ y = AffineGrid<align_corners = {aligned}>(t, s) }}")
+    assert program([[[1, 0, 0], [0, 1, 0]]], [1, 1, 1, 2]).tolist() == [[grid]]
+
+
+def test_a_count_whose_own_length_is_dynamic():
+    values, _ = compiled("(float[n] x, int64[m] k) => (y, at) { y, at = TopK(x, k) }")([1, 3, 2], [2])
+    assert values.tolist() == [3, 2]
+
+
+def test_a_convolution_with_subnormal_weights():
+    model = model_of("(float[n, 32, h, w] x) => (y) { active = Relu(x)  y = Conv(active, filters) }")
+    model.graph.initializer.append(numpy_helper.from_array(np.full((32, 32, 3, 3), 2.0**-149, np.float32), "filters"))
+    y = anyshape.compile(model)(np.full((1, 32, 66, 66), 2.0**110, np.float32))
+    assert (y == 32 * 9 * 2.0**-39).all()

@@ -63,6 +63,8 @@ def sizes_of(x: Tensor | list[int]) -> list[Size]:
 
 
 def size_of(x: Tensor | int) -> Size:
+    if isinstance(x, Tensor) and literals((x.base or x).shape) is None:
+        return new_size(x.item(), 0 if is_unsigned(x.element) else None)
     sizes = [x] if isinstance(x, int) else sizes_of(x)
     if len(sizes) != 1:
         raise refusal(f"needs an operand to hold one number, but it holds {len(sizes)}")

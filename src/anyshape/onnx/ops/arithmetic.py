@@ -17,12 +17,12 @@ from anyshape.onnx.arrays.broadcasting import astype, elementwise
 from anyshape.onnx.arrays.loops import Formula
 from anyshape.onnx.arrays.scalars import Scalar, is_float, is_unsigned, larger, limits, scalar, smaller, where
 from anyshape.onnx.arrays.scopes import refusal
-from anyshape.onnx.arrays.sizes import decided, is_nonnegative, require
+from anyshape.onnx.arrays.sizes import decided, is_from_data, is_nonnegative, require
 from anyshape.onnx.arrays.tensors import Tensor, constant, require_one_element
 from anyshape.onnx.graphs import element_type
 from anyshape.onnx.registry import lowers
-from anyshape.symbolic.conditions import Predicate, all_of, any_of, at_most, equal, less, negate, unequal
-from anyshape.symbolic.sizes import Size, exact_quotient, maximum, minimum, select
+from anyshape.symbolic.conditions import Condition, Predicate, all_of, any_of, at_most, equal, less, negate, unequal
+from anyshape.symbolic.sizes import Size, exact_quotient, maximum, minimum, select, terms_of
 
 SizeRule = Callable[..., Any]
 _SIZE_TYPES = (types.i64, types.i32, types.i1)
@@ -35,13 +35,25 @@ def on_sizes(rule: SizeRule, element: Type, *operands: Tensor) -> Tensor | None:
         return None
     arrays = np.broadcast_arrays(*known)
     results = [rule(*items) for items in zip(*(array.ravel().tolist() for array in arrays))]
-    if any(result is None for result in results):
+    if any(result is None or _may_wrap(result, element) for result in results):
         return None
     if element is types.i32:
         least, greatest = map(int, limits(element))
         for size in (result for result in results if not isinstance(result, int)):
             require(all_of(at_most(least, size), at_most(size, greatest)), "a size that fits in int32")
     return constant(np.array(results, object).reshape(arrays[0].shape), element)
+
+
+def _may_wrap(result: Size | Condition, element: Type) -> bool:
+    """Sizes are unbounded integers, which will not do for a hash, or for a comparison with the largest int64."""
+    if isinstance(result, Predicate):
+        return any(_may_wrap(part, types.i64) for part in result.parts)
+    if isinstance(result, int):
+        return False
+    terms = dict(terms_of(result))
+    constant, scale = abs(terms.pop((), 0)), max(map(abs, terms.values()))
+    is_scaled = scale > 1 or max(map(len, terms)) > 1 or element is types.i32
+    return constant >= 1 << 62 or scale > 1 << 24 or (is_scaled and is_from_data(result))
 
 
 def _as_size(item: Any) -> Any:
@@ -122,7 +134,8 @@ def pow_(x: Tensor, y: Tensor) -> Tensor:
             return reduce(operator.mul, [base] * int(y.number or 0))
         if not is_float(x.element) and not is_float(y.element):
             return scalars.binary(math.IPowI)(base.to(types.i64), exponent.to(types.i64)).to(x.element)
-        wide = scalars.widened(x.element) if is_float(x.element) and y.element is not types.f64 else types.f64
+        is_long = y.element is types.f64 or (not is_float(y.element) and abs(y.number or np.inf) > 1 << 24)
+        wide = scalars.widened(x.element) if is_float(x.element) and not is_long else types.f64
         return scalars.power(base.to(wide), exponent.to(wide)).to(x.element)
 
     return elementwise(formula, x, y)
@@ -164,7 +177,9 @@ def converted(x: Tensor, element: Type) -> Tensor:
         return x
     if x.known is not None and x.known.dtype != object:
         with np.errstate(all="ignore"):
-            return constant(x.known.astype(dtype_of(element)), element)
+            folded = x.known.astype(dtype_of(element))
+            saturates = is_float(x.element) and folded.dtype.kind in "iu" and (folded != np.trunc(x.known)).any()
+        return astype(x, element) if saturates else constant(folded, element)
     rule = (lambda a: unequal(a, 0)) if element is types.i1 else _as_size
     return on_sizes(rule, element, x) or astype(x, element)
 

@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from anyshape.ir import types
+from anyshape.ir.types import Type
 from anyshape.onnx.arrays.broadcasting import astype, elementwise
 from anyshape.onnx.arrays.folding import constant_of, sizes_of
 from anyshape.onnx.arrays.loops import accumulate, compute, dims, positions, remap_by_tables, same, tabulate
@@ -69,9 +70,10 @@ class Axis:
     whole_scale: int | None = None
     """The scale, if it is known to be a whole number."""
     crop: tuple[Scalar, Scalar] | None = None
+    precision: Type = types.f64
 
     def unscaled(self, i: Scalar) -> Scalar:
-        return i * self.shrunk / self.grown
+        return (i * self.shrunk / self.grown).to(self.precision).to(types.f64)
 
     def half_pixel(self, i: Scalar) -> Scalar:
         return self.unscaled(i + 0.5) - 0.5
@@ -243,6 +245,8 @@ def resize(
         plans = _by_sizes(x, axes, sizes, keep_aspect_ratio_policy)
     elif scales:
         plans = _by_scales(x, axes, scales)
+        if mode == "nearest":  # A scale of 0.2 is not quite that, but dividing by it in f32 gives the pixel meant.
+            plans = {axis: replace(plan, precision=types.f32) for axis, plan in plans.items()}
     else:
         raise refusal("needs either scales or sizes")
     crops = coordinates is Axis.cropped

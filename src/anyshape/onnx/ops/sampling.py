@@ -9,6 +9,7 @@ from functools import reduce
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import astype, elementwise
 from anyshape.onnx.arrays.control import for_each
+from anyshape.onnx.arrays.folding import sizes_of
 from anyshape.onnx.arrays.loops import (
     Combiner,
     accumulate,
@@ -184,3 +185,20 @@ def deform_conv(
     columns = reshape(tabulate([batch, channels, *kernel, *places], sample), [batch, channels * area, *places])
     weights = reshape(w, [w.shape[0], w.shape[1] * area, *[1] * rank])
     return with_bias(convolve(columns, weights, [Window(size, 1) for size in places], group), bias)
+
+
+@lowers("AffineGrid")
+def affine_grid(theta: Tensor, size: Tensor, *, align_corners: int) -> Tensor:
+    batch, _, *extents = sizes_of(size)
+    theta, wide = with_shape(theta, [batch, len(extents), len(extents) + 1]), widened(theta.element)
+
+    def coordinate(i: Scalar, extent: Size) -> Scalar:
+        count = computed(extent, wide)
+        return (2 * i.to(wide) / larger(count - 1, 1) if align_corners else (2 * i.to(wide) + 1) / count) - 1
+
+    def element(image: Scalar, *place: Scalar) -> Scalar:
+        point = [*map(coordinate, place, extents)][::-1]
+        *slopes, shift = (theta.at(image, place[-1], k).to(wide) for k in range(len(point) + 1))
+        return reduce(operator.add, map(operator.mul, slopes, point), shift).to(theta.element)
+
+    return tabulate([batch, *extents, len(extents)], element)
