@@ -12,8 +12,7 @@ from anyshape.codegen.artifact import POSTPONED, Artifact
 from anyshape.errors import CompileError, Location
 from anyshape.runtime import files, linker, native, sources
 from anyshape.runtime.postponed import Postponed
-from anyshape.runtime.program import Program, checked_threads
-from anyshape.runtime.seals import Seal
+from anyshape.runtime.program import Program, checked_threads, from_file
 
 if TYPE_CHECKING:
     from anyshape.dialects.builtin import Module
@@ -71,7 +70,7 @@ def load(path: str | os.PathLike[str], threads: int | None = None) -> Program:
     """Opens a file that `Program.save` wrote. It holds native code, so load only what you trust."""
     artifact = files.read(Path(path))
     try:
-        return Program(artifact, threads, seal=Seal(files.checksum_in_file(artifact), os.fspath(path)))
+        return from_file(artifact, os.fspath(path), threads)
     except CompileError as error:
         raise CompileError(error.message, Location(os.fspath(path))) from None
 

@@ -49,7 +49,14 @@ def test_saving_over_a_loaded_file_leaves_its_users_alone(saved):
     assert anyshape.load(saved)([1]) == 0
 
 
-def test_a_loaded_file_that_is_overwritten_in_place_is_not_run_or_saved(saved, tmp_path):
+def test_a_small_program_needs_its_file_no_longer(saved):
+    loaded = anyshape.load(saved)
+    saved.write_bytes(b"")
+    assert_works(loaded)
+
+
+def test_a_large_program_that_is_overwritten_in_place_is_not_run_or_saved(saved, tmp_path):
+    Program(artifact()._replace(weights=memoryview(bytes(artifact().weights) + bytes(2 << 20)))).save(saved)
     loaded, original = anyshape.load(saved), saved.read_bytes()
     saved.write_bytes(b"".join(files.encode(artifact()._replace(weights=memoryview(b"")))))
     for use in (lambda: loaded(np.ones(2, loaded.inputs[0].dtype)), lambda: loaded.save(tmp_path / "copy")):

@@ -27,6 +27,8 @@ from anyshape.runtime.guards import guarded_copy
 from anyshape.runtime.processors import usable_processors
 from anyshape.runtime.seals import UNBREAKABLE, Seal
 
+_MOST_BYTES_COPIED = 1 << 20
+
 
 class Function:
     """A public function. Call it with arrays, by position or by name; it returns one array, or a tuple of several."""
@@ -132,8 +134,18 @@ def checked_threads(threads: int | None) -> int | None:
     return threads
 
 
+def from_file(artifact: Artifact, path: str, threads: int | None) -> Program:
+    """`artifact` is mapped from `path`. Small weights are copied, so that nothing done to the file can matter."""
+    if len(artifact.weights) <= _MOST_BYTES_COPIED:
+        return _with_own_weights(artifact, threads)
+    return Program(artifact, threads, seal=Seal(files.checksum_in_file(artifact), path))
+
+
 def _unpickle(contents: bytes, threads: int | None) -> Program:
-    artifact = files.decode(memoryview(contents), UNKNOWN)
+    return _with_own_weights(files.decode(memoryview(contents), UNKNOWN), threads)
+
+
+def _with_own_weights(artifact: Artifact, threads: int | None) -> Program:
     aligned = allocate_weights(len(artifact.weights))
     aligned[:] = artifact.weights
     return Program(artifact._replace(weights=aligned), threads)
