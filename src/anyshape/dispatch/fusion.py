@@ -18,19 +18,24 @@ from anyshape.dispatch.remarks import Remarks
 from anyshape.dispatch.tables import tables_for
 from anyshape.dispatch.winograd import as_convolution, write_convolution
 from anyshape.errors import Location
-from anyshape.formulas.indices import Loop, delinearize, is_linear, linearize, loops_in
+from anyshape.formulas.indices import Loop, delinearize, is_linear, is_within, linearize, loops_in
 from anyshape.formulas.lifting import VIEWS, Lifter, is_liftable
 from anyshape.formulas.nodes import (
+    FALLIBLE,
     Accumulator,
     Apply,
     Load,
     Node,
+    always_computed,
     at,
+    choose,
     compute,
+    literal,
     loads_in,
     loops_of,
     postorder,
     transform,
+    within,
 )
 from anyshape.formulas.raising import raise_stage
 from anyshape.formulas.stages import Stage
@@ -38,7 +43,7 @@ from anyshape.ir import Block, Builder, Operation, Value
 from anyshape.rewrite.dead import erase_dead_ops
 from anyshape.shapes import Shapes
 from anyshape.shapes.reshapes import reshape
-from anyshape.symbolic.sizes import Size
+from anyshape.symbolic.sizes import Size, minimum
 
 _Reader = Callable[[Sequence[Size | Node]], Node]
 
@@ -183,7 +188,15 @@ class _Fusion:
             stored = self._store(Stage(loops, (), cast, (), stage.location))
             return at(stored, dict(zip(loops, window.sizes)))[0]
         loops = tuple([loop for loop in stage.loops if loop in loops_of(factor)])
+        if not all(map(self._is_in_range, postorder([factor], always_computed))):
+            # A nest without points may have indices out of range, so the factor needs the other loops to run too.
+            shortest = minimum(1, *(loop.extent for loop in stage.loops if loop not in loops))
+            factor = factor if shortest == 1 else choose(within(0, shortest), factor, literal(0, factor.type))
         return self._computed_ahead(factor, loops, stage.location)
+
+    def _is_in_range(self, node: Node) -> bool:
+        places = zip(node.indices, self.shapes.shape(node.tensor)) if isinstance(node, Load) else ()
+        return all(isinstance(index, Node) or is_within(index, extent) for index, extent in places)
 
     def _computed_ahead(self, formula: Node, loops: tuple[Loop, ...], location: Location) -> Load:
         """Store `formula` in the order of its own input, and return the plain load that reads it back."""
@@ -213,6 +226,8 @@ def _cast_window(factor: Node) -> Load | None:
     loads = loads_in([factor])
     if len(loads) != 1 or not all(isinstance(node, Apply) or not node.children for node in postorder([factor])):
         return None
+    if any(isinstance(node, Apply) and node.kind in FALLIBLE for node in postorder([factor])):
+        return None  # It might fail on an element between the windows.
     (load,) = loads
     is_only_use_of_loops = all(node is load or not node.sizes for node in postorder([factor]))
     slides = all(map(is_linear, load.sizes)) and any(len(loops_in(index)) > 1 for index in load.sizes)

@@ -95,7 +95,7 @@ class Inlining:
         self.needed.update(result for result in op.results if not all(map(self._is_fusible, result.users)))
         # An assert must see every element, so an op that has one is stored even if it is not read.
         has_assert = bool(op.regions) and bool(op.find(cf.Assert))
-        stored = [result for result in op.results if has_assert or not self._inline(result)]
+        stored = [result for result in op.results if not self._inline(result, must_store=has_assert)]
         if isinstance(op, VIEWS):
             if op.results[0] in self.needed:
                 self.needed.add(op.operands[0])
@@ -117,7 +117,7 @@ class Inlining:
         """Whether `user` becomes part of a formula, as a fusible op or inside the body of one."""
         return any(op in self._fusible for op in user.ancestors())
 
-    def _inline(self, result: Value) -> bool:
+    def _inline(self, result: Value, must_store: bool) -> bool:
         """Inline `result` into its readers if that pays. Returns whether nothing is left that needs it stored."""
         reads = self._reads[result]
         if not all(map(_has_simple_indices, reads)):
@@ -126,7 +126,7 @@ class Inlining:
                 return False
             self.needed.add(result)
             reads = [*filter(_has_simple_indices, reads)]
-        if reads and not is_pointwise(result):
+        if must_store or (reads and not is_pointwise(result)):
             return False
         shape = self._lifter.shapes.shape(result)
         places = [[*map(read.draft.in_range, read.load.sizes, shape)] for read in reads]

@@ -40,6 +40,8 @@ _FEWEST_CHANNELS = 16
 _MOST_FILTERS = 256 * 256
 """The transformed weights are four times as large. Layers with more have small images, and wait for their weights."""
 _FILTERS_PER_PIXEL = 1024
+_LEAST_WEIGHT = 2.0**-100
+"""If all are smaller, the transformed ones would underflow."""
 
 
 class _Axis(NamedTuple):
@@ -84,7 +86,8 @@ def as_convolution(stage: Stage) -> Convolution | None:
     if not is_worthwhile or stage.parallel[len(roles.rows) :] != (*roles.batch, feature):
         return None
     found = Convolution(stage, image, weights, tuple(outer), (axes[0], axes[1]), roles.batch, channels, feature)
-    return None if _pays(found) is False else found
+    is_tiny = np.abs(elements_of(weights.source).array).max() < _LEAST_WEIGHT
+    return None if is_tiny or _pays(found) is False else found
 
 
 def write_convolution(convolution: Convolution, builder: Builder, shapes: Shapes) -> Node:

@@ -72,11 +72,11 @@ def _covers(init: Value, indexing: AffineMap) -> bool:
     """Whether the loops reach each element of `init`, and by one route."""
     loops = [loop for loop in indexing.positions if loop is not None]
     others = (size for size, loop in zip(init.ranked.shape, indexing.positions) if loop is None)
-    return len(set(loops)) == len(loops) and all(size == 1 for size in others)
+    return sorted(loops) == sorted(indexing.dims) and all(size == 1 for size in others)
 
 
 def _has_separate_results(op: linalg.Structured) -> bool:
-    """Whether each accumulator feeds only results that are indexed as it is."""
+    """Whether each accumulator feeds no assert, and only results that are indexed as it is."""
     maps = _output_maps(op)
     if len(set(maps)) == 1:
         return True
@@ -84,6 +84,8 @@ def _has_separate_results(op: linalg.Structured) -> bool:
         reached = {argument}
         for inner in op.body.ops()[:-1]:
             if not reached.isdisjoint(inner.captures()):
+                if isinstance(inner, cf.Assert) or inner.find(cf.Assert):
+                    return False
                 reached.update(inner.results)
         if any(value in reached and other is not own for value, other in zip(op.body.terminator.operands, maps)):
             return False

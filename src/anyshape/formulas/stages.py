@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from anyshape.dialects import arith
 from anyshape.errors import Location
-from anyshape.formulas.indices import Loop, is_linear
+from anyshape.formulas.indices import Loop, is_linear, is_within
 from anyshape.formulas.nodes import Accumulator, Apply, Load, Node, Source, literal, loads_in, loops_of, postorder
 from anyshape.ir import Op, Value, types
 from anyshape.ir.elements import DenseElements
@@ -92,8 +92,14 @@ def _is_widened_byte(node: Node) -> bool:
 
 
 def is_fixed(node: Node) -> bool:
-    """Whether `node` loads a part of a constant that is known at compile time, and is not empty."""
+    """Whether `node` loads a part of a constant that is known at compile time, and is not empty.
+
+    Code that never runs may read out of range. A buffer has no shape to show that, so it is then not called a constant.
+    """
     if not (isinstance(node, Load) and is_constant(node.source)) or node.children:
+        return False
+    shape = elements_of(node.source).array.shape if isinstance(node.source, Value) else ()
+    if not all(map(is_within, node.sizes, shape)):
         return False
     symbols = {symbol for index in node.sizes for symbol in symbols_of(index)}
     return all(isinstance(loop, Loop) and isinstance(loop.extent, int) and loop.extent > 0 for loop in symbols)

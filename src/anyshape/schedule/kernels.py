@@ -9,7 +9,19 @@ from anyshape.dialects import arith
 from anyshape.dispatch.chains import Link, shared_loops
 from anyshape.dispatch.layout import leading_load, ordered_as_in
 from anyshape.formulas.indices import Loop, points, row_major_strides
-from anyshape.formulas.nodes import Accumulator, Buffer, Load, Node, Source, as_node, compute, loads_in, transform
+from anyshape.formulas.nodes import (
+    Accumulator,
+    Buffer,
+    Check,
+    Load,
+    Node,
+    Source,
+    as_node,
+    compute,
+    loads_in,
+    postorder,
+    transform,
+)
 from anyshape.ir.elements import element_bytes
 from anyshape.ir.types import Type
 from anyshape.schedule.fused_products import with_fused_products
@@ -49,7 +61,9 @@ class Kernel:
 
     @property
     def results_per_row(self) -> Size:
-        """0 if the kernel has nothing to give, however many rows it has."""
+        """0 if the kernel has nothing to give or to check, however many rows it has."""
+        if any(isinstance(node, Check) for step in self.steps for node in postorder(step.values)):
+            return 1
         giving = (step for step in self.steps if any(target.source not in self.scratch for target in step.targets))
         return sum(points(step.columns) for step in giving)
 

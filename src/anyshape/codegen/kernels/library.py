@@ -10,7 +10,7 @@ from anyshape.codegen.kernels.steps import Steps
 from anyshape.dispatch.chains import Link
 from anyshape.formulas.indices import Loop
 from anyshape.formulas.nodes import Buffer, Source, loads_in
-from anyshape.formulas.stages import Stage, elements_of, is_constant
+from anyshape.formulas.stages import Stage, elements_of, is_constant, is_fixed
 from anyshape.ir import Value
 from anyshape.ir.elements import DenseElements
 from anyshape.ir.types import Type
@@ -58,15 +58,16 @@ class Kernels:
 
         def numbered(names: Renaming, source: Source) -> Buffer:
             given = describe(source)
-            return Buffer(len(names.buffers), given.element, given.role, tuple(map(names.size, given.strides)))
+            role = "input" if source in unpackable else given.role
+            return Buffer(len(names.buffers), given.element, role, tuple(map(names.size, given.strides)))
 
+        rights = [factors[1] for link in links if (factors := factors_of(link.stage))]
+        unpackable = {load.source for load in rights if is_constant(load.source) and not is_fixed(load)}
         names = Renaming(self._loops, numbered)
         renamed = [Link(_renamed(link.stage, names), tuple(map(names.buffer, link.results))) for link in links]
-        rights = [factors[1].source for link in links if (factors := factors_of(link.stage))]
-        tables = [load.source for link in links for load in link.stage.loads if looks_up_rows(load)]
-        narrowed = {
-            names.buffers[source]: self._packed_type(source) for source in rights + tables if is_constant(source)
-        }
+        tables = [load for link in links for load in link.stage.loads if looks_up_rows(load)]
+        constants = [load.source for load in rights + tables if names.buffers[load.source].role == "constant"]
+        narrowed = {names.buffers[source]: self._packed_type(source) for source in constants}
         forms = [(link.stage.parallel, link.stage.reduced, link.stage.formulas, link.results) for link in renamed]
         key = *forms, *narrowed.items()
         if key not in self._launchers:
