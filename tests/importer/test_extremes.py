@@ -152,3 +152,31 @@ def test_a_convolution_with_subnormal_weights():
     model.graph.initializer.append(numpy_helper.from_array(np.full((32, 32, 3, 3), 2.0**-149, np.float32), "filters"))
     y = anyshape.compile(model)(np.full((1, 32, 66, 66), 2.0**110, np.float32))
     assert (y == 32 * 9 * 2.0**-39).all()
+
+
+@pytest.mark.parametrize(("taps", "stride", "dilation"), [(3, 2, 1), (2, 3, 1), (3, 4, 2), (4, 2, 3)])
+def test_an_infinity_reaches_only_its_own_outputs_of_a_transposed_convolution(taps, stride, dilation):
+    x, w = np.float32([1, np.inf, 2, 3]), np.arange(1, taps + 1)
+    program = compiled(f"""(float[1, 1, n] x) => (y) <float[1, 1, {taps}] w = {{{", ".join(map(str, w))}}}> {{
+        y = ConvTranspose<strides = [{stride}], dilations = [{dilation}]>(x, w) }}""")
+    wanted = np.zeros(3 * stride + (taps - 1) * dilation + 1)
+    np.add.at(wanted, np.add.outer(np.arange(4) * stride, np.arange(taps) * dilation), np.outer(x, w))
+    np.testing.assert_array_equal(program([[x]])[0, 0], wanted)
+
+
+def test_hardmax_of_an_empty_axis():
+    assert compiled("(float[m, n] x) => (y) { y = Hardmax(x) }")(floats(2, 0)).shape == (2, 0)
+
+
+def test_a_minus_one_that_is_chosen_by_a_size():
+    program = compiled("""(float[m, n] x) => (y) <int64[1] rest = {-1}, int64[1] one = {1}> {
+        rows = Shape<end = 1>(x)  width = Shape<start = 1>(x)  is_tall = Greater(rows, one)
+        length = Where(is_tall, rest, width)  y = Reshape(x, length) }""")
+    assert [program(floats(rows, 4)).shape for rows in (1, 3)] == [(4,), (12,)]
+
+
+def test_one_scale_of_dynamic_length_for_a_vector():
+    assert compiled("(int8[n] x, float[k] s) => (y) { y = DequantizeLinear(x, s) }")([2, 4], [0.5]).tolist() == [1, 2]
+    program = compiled("""(int8[n] a, float[k] s, int8[n, m] b) => (y) <int8 zero = {0}, float one = {1}> {
+        y = QLinearMatMul(a, s, zero, b, one, zero, one, zero) }""")
+    assert program([2, 4], [0.5], [[1, 0], [1, 1]]).tolist() == [3, 2]

@@ -1,7 +1,11 @@
 """Convolutions, plain and transposed."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from math import lcm
+from typing import NamedTuple
 
 from anyshape.ir import types
 from anyshape.onnx.arrays.broadcasting import elementwise
@@ -9,7 +13,7 @@ from anyshape.onnx.arrays.folding import sizes_of
 from anyshape.onnx.arrays.loops import Formula, accumulate, dims, element_or_zero, positions, tabulate, transpose
 from anyshape.onnx.arrays.scalars import Operand, Scalar, scalar, where, widened
 from anyshape.onnx.arrays.sizes import agreed, computed
-from anyshape.onnx.arrays.tensors import Tensor, check_rank, count_of
+from anyshape.onnx.arrays.tensors import Tensor, check_rank, count_of, filled
 from anyshape.onnx.arrays.views import along, concat, narrow, pad, reshape, with_shape
 from anyshape.onnx.graphs import choice
 from anyshape.onnx.ops.activations import sigmoid
@@ -116,33 +120,68 @@ def conv_transpose(
     return with_bias(bordered(whole, low, high), bias)
 
 
+class _Run(NamedTuple):
+    """Neighbouring phases that have the same taps. A zero for a missing tap would turn an infinity into a NaN."""
+
+    first_phase: int
+    phases: int
+    first_tap: int
+    taps: Size
+    spacing: int = 1
+
+    def window(self, size: Size, all_taps: Size, step: int) -> Window:
+        before, after = all_taps - 1 - self.first_tap, self.first_tap + (self.taps - 1) * self.spacing
+        return Window(size, self.taps, 1, self.spacing * step, before * step, after * step)
+
+
 def _spread_out(x: Tensor, w: Tensor, windows: Sequence[Window], groups: int) -> Tensor:
     """The transposed convolution before any cropping.
 
     Output `q * stride + r` is an ordinary convolution at `q` with the taps that are `r` modulo the stride. Each such
-    phase becomes a feature of one convolution, so no zeros are put between the inputs.
+    phase becomes a feature of a convolution, so no zeros are put between the inputs.
     """
     rank, phases = len(windows), [window.stride for window in windows]
     channels, features = agreed(x.shape[1], w.shape[0], "the channels of its input and of its weights"), w.shape[1]
     depth = channels // groups
     steps = [window.dilation if window.stride == 1 else 1 for window in windows]
     taps = [(window.span - 1) // (window.stride * step) + 1 for window, step in zip(windows, steps)]
+    batch, places = x.shape[0], [window.size + (n - 1) * step for window, n, step in zip(windows, taps, steps)]
 
-    def weight(g: Scalar, f: Scalar, *rest: Scalar) -> Scalar:
+    def weight(runs: Sequence[_Run], g: Scalar, f: Scalar, *rest: Scalar) -> Scalar:
         exists, source = scalar(1, types.i1), []
-        for window, step, count, phase, tap in zip(windows, steps, taps, rest, rest[rank + 1 :]):
-            offset = (computed(count - 1) - tap) * (window.stride * step) + phase
+        for window, run, step, count, phase, tap in zip(windows, runs, steps, taps, rest, rest[rank + 1 :]):
+            from_last = computed(count - 1 - run.first_tap) - tap * run.spacing
+            offset = from_last * (window.stride * step) + phase + run.first_phase
             source.append(offset // window.dilation)
             exists &= (source[-1] * window.dilation).equals(offset)
         return where(exists, element_or_zero(w, [g * computed(depth) + rest[rank], f], source), 0)
 
-    weights = tabulate([groups, features, *phases, depth, *taps], weight)
-    weights = reshape(weights, [groups * features * count_of(phases), depth, *taps])
-    full = [Window(w.size, n, 1, step, (n - 1) * step, (n - 1) * step) for w, n, step in zip(windows, taps, steps)]
-    batch, _, *places = (y := convolve(x, weights, full, groups)).shape
-    y = reshape(y, [batch, groups * features, *phases, *places])
-    interleaved = transpose(y, [0, 1, *(2 + axis + part for axis in range(rank) for part in (rank, 0))])
+    def convolved(*runs: _Run) -> Tensor:
+        if (axis := len(runs)) < rank:
+            return concat([convolved(*runs, run) for run in _runs(windows[axis], taps[axis])], 2 + axis)
+        own_phases, own_taps = [run.phases for run in runs], [run.taps for run in runs]
+        shape = [batch, groups * features, *own_phases, *places]
+        if 0 in own_taps:
+            return filled(shape, 0, x.element)
+        weights = tabulate([groups, features, *own_phases, depth, *own_taps], partial(weight, runs))
+        weights = reshape(weights, [groups * features * count_of(own_phases), depth, *own_taps])
+        return reshape(convolve(x, weights, [*map(_Run.window, runs, x.shape[2:], taps, steps)], groups), shape)
+
+    interleaved = transpose(convolved(), [0, 1, *(2 + axis + part for axis in range(rank) for part in (rank, 0))])
     return reshape(interleaved, [batch, groups * features, *map(operator.mul, places, phases)])
+
+
+def _runs(window: Window, all_taps: Size) -> Iterator[_Run]:
+    if window.stride == 1 or not (isinstance(window.taps, int) and isinstance(all_taps, int)):
+        yield _Run(0, window.stride, 0, all_taps)
+        return
+    offsets, spacing = range(0, window.taps * window.dilation, window.dilation), lcm(window.stride, window.dilation)
+
+    def taps_of(phase: int) -> list[int]:
+        return [tap for tap in range(all_taps) if (all_taps - 1 - tap) * window.stride + phase in offsets]
+
+    for taps, (first, *others) in groupby(range(window.stride), taps_of):
+        yield _Run(first, 1 + len(others), min(taps, default=0), len(taps), spacing // window.stride)
 
 
 @lowers("Col2Im")

@@ -40,7 +40,8 @@ def _aligned(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Te
     """A scale or zero point, made to broadcast to `x`: it is for the whole, for an axis, or for blocks along one."""
     if block_size:
         return remap(parameter, x.axis(axis), x.shape[axis], lambda i: i // block_size)
-    return reshape(parameter, []) if parameter.count == 1 or x.rank == 0 else along(parameter, x.axis(axis), x.rank)
+    is_for_whole = parameter.count == 1 or not -x.rank <= axis < x.rank
+    return reshape(parameter, []) if is_for_whole else along(parameter, x.axis(axis), x.rank)
 
 
 @lowers("QuantizeLinear", ignores=["saturate"])
@@ -138,7 +139,9 @@ def _requantized(y: Tensor, *parameters: Tensor) -> Tensor:
 def qlinear_matmul(
     a: Tensor, a_scale: Tensor, a_zero: Tensor, b: Tensor, b_scale: Tensor, b_zero: Tensor, scale: Tensor, zero: Tensor
 ) -> Tensor:
-    return _requantized(matmul_integer(a, b, a_zero, b_zero), _per_row(a_scale), b_scale, scale, zero)
+    a_scale = reshape(a_scale, []) if a.rank == 1 else a_scale if b.rank == 1 else _per_row(a_scale)
+    b_scale = reshape(b_scale, []) if b.rank == 1 else b_scale
+    return _requantized(matmul_integer(a, b, a_zero, b_zero), a_scale, b_scale, scale, zero)
 
 
 @lowers("ConvInteger")

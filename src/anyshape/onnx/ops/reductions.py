@@ -107,7 +107,6 @@ def reduce_(
 
 def position_of_best(x: Tensor, axis: int, best: Combiner, last: bool = False) -> Tensor:
     """Where along `axis` the `best` element is. As in NumPy, a NaN beats every number."""
-    require(less(0, x.shape[axis]), "an axis that is not empty")
 
     def candidate(a: Scalar, top: Scalar) -> Scalar:
         found = a.equals(top) | is_nan(a) if is_float(a.element) else a.equals(top)
@@ -122,6 +121,7 @@ def position_of_best(x: Tensor, axis: int, best: Combiner, last: bool = False) -
 @lowers("ArgMax", "ArgMin")
 def arg_best(x: Tensor, *, axis: int, keepdims: int, select_last_index: int = 0, node: Node) -> Tensor:
     axis, best = x.axis(axis), larger if node.op_type == "ArgMax" else smaller
+    require(less(0, x.shape[axis]), "an axis that is not empty")
     return _dropped(position_of_best(x, axis, best, bool(select_last_index)), [axis], keepdims)
 
 

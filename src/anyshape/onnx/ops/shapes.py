@@ -36,7 +36,7 @@ from anyshape.onnx.ops.creation import range_length
 from anyshape.onnx.registry import lowers
 from anyshape.shapes.inputs import COUNT_LIMIT
 from anyshape.symbolic.conditions import at_most, equal, less, unequal
-from anyshape.symbolic.sizes import Size, exact_quotient, maximum, minimum, select
+from anyshape.symbolic.sizes import Select, Size, exact_quotient, maximum, minimum, select
 
 Numbers = Tensor | list[int]
 """An input that older opsets had as an attribute."""
@@ -64,7 +64,7 @@ def size_(x: Tensor) -> Tensor:
 def reshape_(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     # A size computed from shapes stands for itself even when it is 0, so that an empty batch goes through.
     limit_rank(len(entries := sizes_of(shape)))
-    may_be_special = [isinstance(size, int) or is_from_data(size) for size in entries]
+    may_be_special = [isinstance(size, int) or is_from_data(size) or _chooses_minus_one(size) for size in entries]
     sizes = [
         select(equal(size, 0), x.shape[axis], size) if special and not allowzero and axis < x.rank else size
         for axis, (size, special) in enumerate(zip(entries, may_be_special))
@@ -82,6 +82,10 @@ def reshape_(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     return reshape(
         x, [size if isinstance(flag, bool) else named(maximum(size, 0)) for flag, size in zip(inferred, chosen)]
     )
+
+
+def _chooses_minus_one(size: Size) -> bool:
+    return isinstance(size, Select) and -1 in size.parts[1:]
 
 
 def _quotient(shape: Sequence[Size], divisors: Sequence[Size]) -> Size:
