@@ -71,6 +71,20 @@ def tiny_caches():
     return patch.object(Target, "named", lambda cpu: replace(named(cpu), l1_bytes=1024, l2_bytes=4096, l3_bytes=64))
 
 
+class SixteenLanes(Target):
+    """Has AVX-512's schedules on a CPU without it, where LLVM splits each vector."""
+
+    vector_registers = 32
+
+    def lanes(self, element_bytes):
+        return 64 // element_bytes
+
+
+def widest_vectors():
+    named = Target.named
+    return patch.object(Target, "named", lambda cpu: SixteenLanes(**vars(named(cpu))))
+
+
 def compiled(text, threads=3):
     return Program(pipeline.build(parse(text)), threads, guard_pages=True)
 
@@ -106,8 +120,11 @@ def fault_in(case):
         except Exception as error:
             return _described(name, error)
 
-    with tiny_caches() if case.seed % 4 == 1 else nullcontext():
-        native = attempt("native", check_native, CPUS[case.seed % len(CPUS)], True)
+    cpu = CPUS[case.seed % len(CPUS)]
+    may_multiply_bytes = "i8" in text and "mul" in text  # LLVM cannot split the instructions for that.
+    is_widened = cpu == "host" and Target.host().vector_bytes == 32 and not may_multiply_bytes
+    with tiny_caches() if case.seed % 4 == 1 else nullcontext(), widest_vectors() if is_widened else nullcontext():
+        native = attempt("native", check_native, cpu, True)
     phases = ("shapes", "dispatch") if native or case.seed % 8 == 0 else ()
     return next(filter(None, (attempt(phase, check_phase, phase) for phase in phases)), native)
 

@@ -126,6 +126,20 @@ def test_arithmetic_on_a_few_known_integers_wraps_like_any_other():
     assert_close(program(x, [1, 2]), [whole * factor % 1000, whole.astype(np.int32), np.array([False])])
 
 
+def test_a_hash_of_a_size_wraps():
+    program = compiled("""(float[n] x) => (y) <int64 factor = {16777213}, int64 base = {1000}> {
+        n = Shape(x)  square = Mul(n, n)  fourth = Mul(square, square)  mixed = Mul(fourth, factor)
+        y = Mod(mixed, base) }""")
+    assert_close([program(floats(3000))], [ints(3000) ** 4 * 16777213 % 1000])
+
+
+def test_an_empty_batch_stays_empty_beside_a_size_from_data():
+    program = compiled("""(float[w, b] x, int64[1] half) => (y) <int64[2] times = {1, 2}> {
+        batch = Shape<start = 1>(x)  both = Concat<axis = 0>(batch, half)
+        shape = Mul(both, times)  y = Reshape(x, shape) }""")
+    assert program(floats(4, 0), [2]).shape == (0, 4)
+
+
 def test_a_cast_of_a_constant_saturates_as_at_run_time():
     program = compiled("""(float[3] x) => (y, z) <float[3] fixed = {3e9, -1, 2.5}> {
         y = Cast<to = 2>(x)  z = Cast<to = 2>(fixed) }""")
@@ -136,7 +150,7 @@ def test_a_long_exponent_keeps_its_parity():
     assert compiled("(float[n] x, int64[n] k) => (y) { y = Pow(x, k) }")([-1], [2**24 + 1]) == -1
 
 
-@pytest.mark.parametrize(("aligned", "grid"), [(0, [[-0.5, 0], [0.5, 0]]), (1, [[-1, -1], [1, -1]])])
+@pytest.mark.parametrize(("aligned", "grid"), [(0, [[-0.5, 0], [0.5, 0]]), (1, [[-1, 0], [1, 0]])])
 def test_an_affine_grid_for_one_image_of_one_row(aligned, grid):
     program = compiled(f"(float[n, 2, 3] t, int64[4] s) => (y) {{ y = AffineGrid<align_corners = {aligned}>(t, s) }}")
     assert program([[[1, 0, 0], [0, 1, 0]]], [1, 1, 1, 2]).tolist() == [[grid]]

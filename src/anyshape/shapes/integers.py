@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from anyshape.dialects import affine, arith, math
@@ -19,7 +19,7 @@ from anyshape.shapes.limits import exact_parts, mirrored_dividends
 from anyshape.symbolic import intervals
 from anyshape.symbolic.conditions import Condition, Predicate, all_of, any_of, at_most, equal, less, negate, unequal
 from anyshape.symbolic.facts import Facts
-from anyshape.symbolic.polynomials import Node, floor_divide, modulo
+from anyshape.symbolic.polynomials import Monomial, Node, floor_divide, modulo
 from anyshape.symbolic.sizes import Expr, Select, Size, Symbol, exact_quotient, maximum, minimum, select, terms_of
 
 INT64 = (-(1 << 63), (1 << 63) - 1)
@@ -54,6 +54,11 @@ def is_light(node: Size | Condition) -> bool:
     return not isinstance(node, Node) or (node.weight <= _HEAVIEST and node.depth <= _DEEPEST)
 
 
+def has_modest_terms(terms: Mapping[Monomial, int]) -> bool:
+    powers = (power for monomial in terms for power in Counter(monomial).values())
+    return sum(map(abs, terms.values())) <= _MODEST_SCALE and max(powers, default=0) <= _MODEST_POWER
+
+
 class Integers:
     """Evaluates scalar ops, or one element of a tensor op, under `facts`."""
 
@@ -70,10 +75,7 @@ class Integers:
 
     def looks_like_a_size(self, size: Size) -> bool:
         """Whether this is the kind of product of input sizes that may be limited at entry. A hash is not."""
-        terms = terms_of(size)
-        powers = (power for monomial in terms for power in Counter(monomial).values())
-        is_modest = sum(map(abs, terms.values())) <= _MODEST_SCALE and max(powers, default=0) <= _MODEST_POWER
-        return is_modest and self.is_from_inputs(size)
+        return has_modest_terms(terms_of(size)) and self.is_from_inputs(size)
 
     def make_exact(self, size: Size) -> bool:
         """Whether `size` is the very value that it stands for, given a limit on the inputs if it takes one."""

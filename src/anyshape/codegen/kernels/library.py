@@ -39,7 +39,7 @@ class Kernels:
         self._module = module
         self._faults = faults
         self._machine = Machine(
-            target.vector_bytes,
+            target.lanes(1),
             target.vector_registers,
             target.l1_bytes,
             target.l2_bytes,

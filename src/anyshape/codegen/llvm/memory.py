@@ -89,7 +89,7 @@ def _hidden(mask: Value, element: Type) -> Value:
 
     If LLVM 22 splits a masked load for AVX and only then finds one register's mask all false, it loads that in full.
     """
-    f, lanes = mask.f, mask.f.target.lanes(element.bytes)
+    f, lanes = mask.f, mask.f.target.vector_bytes // element.bytes
     filled = shuffle(mask, [min(lane, mask.type.lanes - 1) for lane in range(-(-mask.type.lanes // lanes) * lanes)])
     signs = integer(8 * element.bytes)
     pieces = [

@@ -17,12 +17,13 @@ from anyshape.onnx.arrays.broadcasting import astype, elementwise
 from anyshape.onnx.arrays.loops import Formula
 from anyshape.onnx.arrays.scalars import Scalar, is_float, is_unsigned, larger, limits, scalar, smaller, where
 from anyshape.onnx.arrays.scopes import refusal
-from anyshape.onnx.arrays.sizes import decided, is_from_data, is_nonnegative, require
+from anyshape.onnx.arrays.sizes import computed, decided, is_from_data, is_nonnegative, new_size, require
 from anyshape.onnx.arrays.tensors import Tensor, constant, require_one_element
 from anyshape.onnx.graphs import element_type
 from anyshape.onnx.registry import lowers
+from anyshape.shapes.integers import has_modest_terms
 from anyshape.symbolic.conditions import Condition, Predicate, all_of, any_of, at_most, equal, less, negate, unequal
-from anyshape.symbolic.sizes import Size, exact_quotient, maximum, minimum, select, terms_of
+from anyshape.symbolic.sizes import Size, bounds, exact_quotient, maximum, minimum, select, terms_of
 
 SizeRule = Callable[..., Any]
 _SIZE_TYPES = (types.i64, types.i32, types.i1)
@@ -37,6 +38,8 @@ def on_sizes(rule: SizeRule, element: Type, *operands: Tensor) -> Tensor | None:
     results = [rule(*items) for items in zip(*(array.ravel().tolist() for array in arrays))]
     if any(result is None or _may_wrap(result, element) for result in results):
         return None
+    if element is types.i64:
+        results = [new_size(computed(size), None) if _scales_data(size) else size for size in results]
     if element is types.i32:
         least, greatest = map(int, limits(element))
         for size in (result for result in results if not isinstance(result, int)):
@@ -51,9 +54,14 @@ def _may_wrap(result: Size | Condition, element: Type) -> bool:
     if isinstance(result, int):
         return False
     terms = dict(terms_of(result))
-    constant, scale = abs(terms.pop((), 0)), max(map(abs, terms.values()))
-    is_scaled = scale > 1 or max(map(len, terms)) > 1 or element is types.i32
-    return constant >= 1 << 62 or scale > 1 << 24 or (is_scaled and is_from_data(result))
+    is_huge = abs(terms.pop((), 0)) >= 1 << 62 or any(abs(limit or 0) >= 1 << 63 for limit in bounds(result))
+    return is_huge or not has_modest_terms(terms) or (element is types.i32 and is_from_data(result))
+
+
+def _scales_data(size: Size) -> bool:
+    """Then it may wrap, and only a symbol for the computed value stands for it."""
+    terms = (term for term in terms_of(size).items() if term[0])
+    return is_from_data(size) and any(len(monomial) > 1 or abs(scale) > 1 for monomial, scale in terms)
 
 
 def _as_size(item: Any) -> Any:

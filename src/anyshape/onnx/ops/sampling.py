@@ -194,7 +194,7 @@ def affine_grid(theta: Tensor, size: Tensor, *, align_corners: int) -> Tensor:
 
     def coordinate(i: Scalar, extent: Size) -> Scalar:
         count = computed(extent, wide)
-        return (2 * i.to(wide) / larger(count - 1, 1) if align_corners else (2 * i.to(wide) + 1) / count) - 1
+        return (2 * i.to(wide) + 1 - count) / (larger(count - 1, 1) if align_corners else count)
 
     def element(image: Scalar, *place: Scalar) -> Scalar:
         point = [*map(coordinate, place, extents)][::-1]

@@ -64,12 +64,14 @@ def size_(x: Tensor) -> Tensor:
 def reshape_(x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     # A size computed from shapes stands for itself even when it is 0, so that an empty batch goes through.
     limit_rank(len(entries := sizes_of(shape)))
-    may_be_special = [isinstance(size, int) or is_from_data(size) or _chooses_minus_one(size) for size in entries]
+    may_be_special = [isinstance(size, int) or is_from_data(size) for size in entries]
     sizes = [
         select(equal(size, 0), x.shape[axis], size) if special and not allowzero and axis < x.rank else size
         for axis, (size, special) in enumerate(zip(entries, may_be_special))
     ]
-    inferred = [equal(size, -1) if special else False for size, special in zip(entries, may_be_special)]
+    inferred = [
+        (special or _chooses_minus_one(size)) and equal(size, -1) for size, special in zip(entries, may_be_special)
+    ]
     require(at_most(sum(select(flag, 1, 0) for flag in inferred), 1), "a shape with at most one -1")
     for size in filter(is_from_data, entries):
         require(at_most(-1, size), "a shape with no size below -1")
