@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from differential import check, compiled
 
-from anyshape import RunError
+from anyshape import CompileError, RunError
 
 MATRIX = "tensor<?x?xi32>"
 ACCUMULATE = "%p = arith.muli %left, %right : i32\n%next = arith.addi %sum, %p : i32\nlinalg.yield %next : i32"
@@ -90,3 +90,33 @@ def test_weights_that_would_be_read_out_of_range_are_not_packed():
     np.testing.assert_array_equal(program(x, False), x)
     with pytest.raises(RunError, match="slice to lie within"):
         program(x, True)
+
+
+def test_an_assert_in_a_branch_whose_result_is_unused():
+    x = {"%x": MATRIX}
+    body = f"""^bb0(%a: i32, %b: i32): %is_odd = arith.trunci %a : i32 to i1
+        %0 = scf.if %is_odd -> i32 {{ {POSITIVE.format("%a")}\nscf.yield %a : i32 }} else {{ scf.yield %a : i32 }}
+        linalg.yield %a : i32"""
+    program = compiled(main(x, f"%y = {generic('i, j', ['i, j'] * 2, x, x, body)}", {"%y": MATRIX}))
+    assert program([[-2, 3]]).tolist() == [[-2, 3]]
+    with pytest.raises(RunError, match="not positive"):
+        program([[-3, 3]])
+
+
+def test_a_product_without_columns_gathers_nothing():
+    ins, outs, table = {"%ids": MATRIX, "%w": MATRIX}, {"%y": MATRIX}, {"%table": "tensor<?xi32>"}
+    body = f"""^bb0(%id: i32, %right: i32, %sum: i32): %at = arith.index_cast %id : i32 to index
+        %left = tensor.extract %table[%at] : tensor<?xi32>\n{ACCUMULATE}"""
+    ops = f"%z = {generic('i, j, k', ['i, k', 'k, j', 'i, j'], ins, outs, body)}"
+    examples = ([ones(2, 3), ones(3, n), ones(2, n), ones(n)] for n in (4, 0))
+    check(main(ins | outs | table, ops, {"%z": MATRIX}), *examples)
+
+
+@pytest.mark.parametrize(("type", "x"), [("ui8", np.uint8(200)), ("tensor<2xsi8>", np.int8([1, -2]))])
+def test_a_branch_carries_integers_with_a_sign(type, x):
+    check(main({"%x": type}, f"cf.br ^next(%x : {type})\n^next(%y: {type}):", {"%y": type}), [x])
+
+
+def test_a_bit_with_a_sign_is_refused():
+    with pytest.raises(CompileError, match="is not made of i1"):
+        compiled(main({"%x": "tensor<3xui1>"}, "", {"%x": "tensor<3xui1>"}))

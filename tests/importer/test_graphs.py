@@ -30,6 +30,13 @@ def test_either_dynamic_size_may_be_one():
         program(floats(2, 3), floats(3, 3))
 
 
+def test_a_size_that_may_be_broadcast_to_a_static_one_stays_dynamic():
+    model = model_of("(float[3] a, float[m] b) => (sum, negated) { sum = Add(a, b)  negated = Neg(b) }")
+    program = anyshape.compile(model, shapes={"m": (0, 8)})
+    assert [x.shape for x in program.outputs] == [(3,), ("m",)]
+    assert [y.tolist() for y in program([1, 2, 3], [1])] == [[2, 3, 4], [-1]]
+
+
 def test_a_broadcast_is_checked_once():
     module = import_model(model_of("(float[n] a, float[m] b) => (y) { s = Add(a, b) t = Mul(s, b) y = Sub(a, t) }"))
     assert len(module.find(cf.Assert)) == 1

@@ -24,6 +24,7 @@ from anyshape.formulas.nodes import (
     FALLIBLE,
     Accumulator,
     Apply,
+    Check,
     Load,
     Node,
     always_computed,
@@ -188,8 +189,8 @@ class _Fusion:
             stored = self._store(Stage(loops, (), cast, (), stage.location))
             return at(stored, dict(zip(loops, window.sizes)))[0]
         loops = tuple([loop for loop in stage.loops if loop in loops_of(factor)])
-        if not all(map(self._is_in_range, postorder([factor], always_computed))):
-            # A nest without points may have indices out of range, so the factor needs the other loops to run too.
+        if _may_fail(factor) or not all(map(self._is_in_range, postorder([factor], always_computed))):
+            # A nest without points may have bad indices or divisors, so the factor needs the other loops to run too.
             shortest = minimum(1, *(loop.extent for loop in stage.loops if loop not in loops))
             factor = factor if shortest == 1 else choose(within(0, shortest), factor, literal(0, factor.type))
         return self._computed_ahead(factor, loops, stage.location)
@@ -221,12 +222,17 @@ def _reader(element: Node, loops: Sequence[Loop], splits: Sequence[Sequence[Size
     return read
 
 
+def _may_fail(formula: Node) -> bool:
+    nodes = postorder([formula])
+    return any(isinstance(node, Check) or (isinstance(node, Apply) and node.kind in FALLIBLE) for node in nodes)
+
+
 def _cast_window(factor: Node) -> Load | None:
     """The sliding window that `factor` converts element by element. That is best done before the windows overlap."""
     loads = loads_in([factor])
     if len(loads) != 1 or not all(isinstance(node, Apply) or not node.children for node in postorder([factor])):
         return None
-    if any(isinstance(node, Apply) and node.kind in FALLIBLE for node in postorder([factor])):
+    if _may_fail(factor):
         return None  # It might fail on an element between the windows.
     (load,) = loads
     is_only_use_of_loops = all(node is load or not node.sizes for node in postorder([factor]))

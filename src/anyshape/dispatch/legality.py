@@ -8,7 +8,7 @@ from anyshape.formulas.lifting import is_liftable
 from anyshape.ir import Op, types
 from anyshape.ir.types import IntegerType, MemRefType, TensorType, Type, UnrankedMemRefType, UnrankedTensorType
 
-_FLOATS_AND_INDEX = (types.f16, types.bf16, types.f32, types.f64, types.index)
+_OTHER_ELEMENTS = (types.i1, types.f16, types.bf16, types.f32, types.f64, types.index)
 
 
 def check_compilable(module: Module) -> None:
@@ -40,6 +40,6 @@ def _objection(type: Type) -> str | None:
     if isinstance(type, TensorType) and type.encoding is not None:
         return "has an encoding"
     element = type.element if isinstance(type, TensorType) else type
-    if element in _FLOATS_AND_INDEX or (isinstance(element, IntegerType) and element.width in (1, 8, 16, 32, 64)):
+    if element in _OTHER_ELEMENTS or (isinstance(element, IntegerType) and element.width in (8, 16, 32, 64)):
         return None
     return "is not made of i1, i8, i16, i32, i64, index, f16, bf16, f32 or f64"

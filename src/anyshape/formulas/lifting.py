@@ -252,7 +252,7 @@ class Lifter:
                 then, *rest = (self._run(branch, known, loops) for branch in op.branches)
                 chosen = [choose(node(op.condition), a, b) for a, b in zip(then, rest[0] if rest else [TRUE])]
                 known.update(zip(op.results, chosen))
-                checks += [] if op.results else chosen
+                checks += chosen[:1] if not op.results or op.find(cf.Assert) else []
             elif isinstance(op, linalg.Index):
                 known[op.result] = Index(types.index, loops[op.dim])
             else:

@@ -9,7 +9,7 @@ from anyshape.ir.collector import collector_paused
 from anyshape.shapes.inputs import Origin, input_symbols
 from anyshape.shapes.plan import Bounds, Plan, explained, is_structured, plan_for, plans
 from anyshape.shapes.resolver import Resolver
-from anyshape.shapes.signature import Signature, signature_of
+from anyshape.shapes.signature import Signature, signature_of, without_guessed_numbers
 from anyshape.shapes.solver import Contradiction, Requirement
 from anyshape.shapes.speculation import choose_at_entry, copy_of, stand_in_for
 from anyshape.simplify.inlining import inline
@@ -64,7 +64,7 @@ def _carry_out(plan: Plan, check_limits: bool, may_postpone: bool = False) -> Si
             signature = resolve(fast, inputs, plan.fast_checks)
             is_postponed = may_postpone and len(plan.function.body.ops()) > _MOST_OPS_COMPILED_TWICE
             general, inputs = (stand_in_for if is_postponed else copy_of)(plan.function, plan.inputs, "general")
-            resolve_in_general(general, inputs)
+            certain = resolve_in_general(general, inputs)
             choose_at_entry(plan.function, plan.inputs, plan.guesses, fast, general)
-            return signature
+            return without_guessed_numbers(signature, certain)
     return resolve_in_general(plan.function, plan.inputs)

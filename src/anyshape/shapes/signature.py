@@ -54,3 +54,12 @@ def _output(shapes: Shapes, index: int, value: Value) -> Port:
         else:
             sizes.append(declared_axis(attributes, axis) or f"{name}.{axis}")
     return Port(name, tuple(sizes))
+
+
+def without_guessed_numbers(guessed: Signature, certain: Signature) -> Signature:
+    """The fast copy's sizes read best, but one that only a guess makes static would refuse valid calls."""
+
+    def merged(port: Port, other: Port) -> Port:
+        return port._replace(shape=tuple(b if isinstance(a, int) else a for a, b in zip(port.shape, other.shape)))
+
+    return Signature(*(tuple(map(merged, *sides)) for sides in zip(guessed, certain)))

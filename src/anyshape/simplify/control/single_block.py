@@ -11,17 +11,20 @@ from anyshape.dialects.elementwise import is_float, is_integer
 from anyshape.ir import Block, Builder, Region, Value, types
 from anyshape.ir.dominance import reachable_blocks
 from anyshape.ir.interfaces import Branch
-from anyshape.ir.types import TensorType, Type
+from anyshape.ir.types import IntegerType, TensorType, Type
 from anyshape.rewrite.regions import erase_unreachable
 
 
 def zero(builder: Builder, type: Type) -> Value:
     """A value of `type` for where any will do: zeros, an empty tensor, or poison for a type that has no constants."""
-    if isinstance(type, TensorType) and not type.count:
+    has_constants = is_integer(type.element) or is_float(type.element)
+    if isinstance(type, TensorType) and not (type.count and has_constants):
         sizes = [arith.constant(builder, 0)] * len(type.dynamic_axes)
         return builder.value(tensor.Empty, dynamic_sizes=sizes, result=type)
-    if (is_integer(type.element) or is_float(type.element)) and (type.element is type or isinstance(type, TensorType)):
+    if has_constants and (type.element is type or isinstance(type, TensorType)):
         return arith.constant(builder, 0, type)
+    if isinstance(type, IntegerType):  # A signed or unsigned one has no constants, but an empty tensor reads as zeros.
+        return builder.value(tensor.Extract, tensor=zero(builder, TensorType(type, ())), indices=[])
     return builder.value(ub.Poison, result=type)
 
 
