@@ -2,7 +2,7 @@
 
 from functools import partial, reduce
 
-from random_programs import EXAMPLES, ROUNDING, SMALL, WIDTHS, require, typed
+from random_programs import EXAMPLES, ROUNDING, SMALL, WIDTHS, most, require, typed
 
 from program_steps.bodies import generic, loops, shuffled, worst
 from program_steps.products import contraction, sum_of_products
@@ -12,6 +12,8 @@ MANY_ROWS = [50, 97, 130, 257, 520, 1100]
 """Enough for several tiles, of which the last is partial."""
 MOST_EXACT_PRODUCTS = 3
 """After more, whole numbers can outgrow f32, and the order of a sum would decide which of them wins a softmax."""
+LONGEST_EXACT_SUM = 1024
+"""With a longer sum taken from every element, a second sum outgrows the whole numbers of f32."""
 
 
 def softmax(w, x=None, axis=None):
@@ -66,7 +68,10 @@ def arithmetic(w, kind, x):
 
 def centered(w, x, axes):
     fold = w.pick(["addf", "maximumf"] if "f" in x.element else ["addi", "maxsi"])
-    return elementwise(w, x, [along(w, x, axes, str, fold)], arithmetic(w, "sub", x))
+    total, indices = along(w, x, axes, str, fold)
+    if fold == "addf" and most([x.shape[axis] for axis in axes]) > LONGEST_EXACT_SUM:
+        total = clamped(w, total, 100)
+    return elementwise(w, x, [(total, indices)], arithmetic(w, "sub", x))
 
 
 def scaled(w, x, axes):
